@@ -1,0 +1,1 @@
+"""Tables, named data sets, labels and corpora."""

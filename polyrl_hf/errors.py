@@ -1,0 +1,14 @@
+"""Errors that are the user's to fix. The command line prints them without a traceback."""
+
+
+class PolyRLError(ValueError):
+    """A problem with the input, worded as the place, the cause and the way out."""
+
+
+class InvalidPolymerError(PolyRLError):
+    """Text that is not a repeat unit. `reason` is the cause alone, so that equal causes can be counted."""
+
+    def __init__(self, reason: str, text: str = "") -> None:
+        shown = text if len(text) <= 80 else text[:77] + "..."
+        super().__init__(f'"{shown}" {reason}' if text else reason)
+        self.reason = reason

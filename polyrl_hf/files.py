@@ -1,0 +1,86 @@
+"""Writing files so that nothing earlier is lost and no half-written file passes for a whole one."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from polyrl_hf.errors import PolyRLError
+
+FORMAT_VERSION = 1
+_LOCK = ".lock"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A scratch path beside `path`, for a file or folder that takes its place once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        yield scratch
+        if scratch.is_dir() and path.is_dir():
+            shutil.rmtree(path)
+        scratch.replace(path)
+    finally:
+        shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_text(path, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise PolyRLError(f"{path} is damaged: {error}") from None
+    check_version(content.pop("format_version", None), path)
+    return content
+
+
+def check_version(version: object, path: Path) -> None:
+    if str(version) != str(FORMAT_VERSION):
+        raise PolyRLError(
+            f"{path} has format version {version}, and this release reads version {FORMAT_VERSION}. Upgrade polyrl-hf."
+        )
+
+
+def require_new(path: Path) -> Path:
+    if path.exists():
+        raise PolyRLError(f"{path} already exists. Choose another name, or remove it first.")
+    return path
+
+
+def numbered_folder(stem: str) -> Path:
+    """Create the first free folder of runs/STEM-1, runs/STEM-2 and so on."""
+    for number in count(1):
+        try:
+            (folder := Path("runs") / f"{stem}-{number}").mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+@contextmanager
+def claim(folder: Path, *, resume: bool = False) -> Iterator[Path]:
+    """Hold an output folder for this process. Unless resuming, it must be new or empty."""
+    if not resume and folder.is_dir() and any(entry.name != _LOCK for entry in folder.iterdir()):
+        raise PolyRLError(f"{folder} is not empty, and earlier results are never overwritten. Choose another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / _LOCK, blocking=False):
+            yield folder
+    except Timeout:
+        raise PolyRLError(f"Another polyrl process is writing to {folder}. Wait for it, or choose another folder.") from None

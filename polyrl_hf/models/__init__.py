@@ -1,0 +1,1 @@
+"""Generators: the tokenizer, the networks, sampling and likelihoods."""

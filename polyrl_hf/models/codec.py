@@ -1,0 +1,32 @@
+"""Between P-SMILES and the token sequences that a generator is scored on."""
+
+from collections.abc import Sequence
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from polyrl_hf.errors import PolyRLError
+
+Tokens = tuple[int, ...]  # without the start token, and with the end token unless the string was cut off
+
+
+class Codec:
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, model: PreTrainedModel, max_length: int | None = None) -> None:
+        if tokenizer.eos_token_id is None:
+            raise PolyRLError("The generator's tokenizer has no end token.")
+        self.tokenizer = tokenizer
+        self.end: int = tokenizer.eos_token_id
+        self.start: int = self.end if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+        limit = model.config.max_position_embeddings - 1
+        self.max_length: int = min(limit, max_length or 511)
+        unused = range(len(tokenizer), model.config.vocab_size)
+        self.banned: list[int] = sorted({*tokenizer.all_special_ids, *unused} - {self.end})
+
+    def encode(self, texts: Sequence[str]) -> list[Tokens | None]:
+        """None for a text that is too long for the model, or that its tokenizer would change."""
+        encoded = self.tokenizer.backend_tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)
+        rows = [(*item.ids, self.end) for item in encoded]
+        banned = set(self.banned)
+        return [row if len(row) <= self.max_length and banned.isdisjoint(row) else None for row in rows]
+
+    def decode(self, rows: Sequence[Tokens]) -> list[str]:
+        return self.tokenizer.backend_tokenizer.decode_batch(list(rows), skip_special_tokens=True)

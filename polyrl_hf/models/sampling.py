@@ -1,0 +1,88 @@
+"""Ancestral sampling through the model's own forward pass. Finished rows are dropped, and the cache grows in place."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.cache_utils import Cache, DynamicLayer
+
+from polyrl_hf.models.codec import Codec, Tokens
+
+# Looking for finished rows makes the host wait for an accelerator, so there it is done only now and then.
+_ACCELERATOR_CHECK_STEPS = 16
+
+
+class _Layer(DynamicLayer):
+    """Keys and values in buffers that are allocated once."""
+
+    def __init__(self, capacity: int) -> None:
+        super().__init__()
+        self.capacity, self.length = capacity, 0
+
+    def update(self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
+        rows, heads, _, width = key_states.shape
+        if not self.length:
+            self.buffer = value_states.new_empty(2, rows, heads, self.capacity, width)
+            self.is_initialized = True
+        self.buffer[0, :rows, :, self.length] = key_states[:, :, 0]
+        self.buffer[1, :rows, :, self.length] = value_states[:, :, 0]
+        self.length += 1
+        self.keys, self.values = self.buffer[:, :rows, :, : self.length].unbind()
+        return self.keys, self.values
+
+    def get_seq_length(self) -> int:
+        return self.length
+
+    def move(self, sources: Tensor, holes: Tensor) -> None:
+        self.buffer[:, holes, :, : self.length] = self.buffer[:, sources, :, : self.length]
+
+
+@torch.no_grad()
+def sample_tokens(
+    model: nn.Module, count: int, codec: Codec, generator: torch.Generator, temperature: float = 1.0
+) -> tuple[list[Tokens], Tensor]:
+    """`count` sequences, and their tokens' log-probabilities with shape (count, max_length)."""
+    device = generator.device
+    config: Any = model.config
+    recurrent = config.model_type == "polymer_rnn"
+    layers = [] if recurrent else [_Layer(codec.max_length) for _ in range(config.num_hidden_layers)]
+    state: dict[str, Any] = {"cache": None} if recurrent else {"past_key_values": Cache(layers=layers)}
+    bias = torch.zeros(config.vocab_size, device=device)
+    bias[codec.banned] = -torch.inf
+    check_steps = 1 if device.type == "cpu" else _ACCELERATOR_CHECK_STEPS
+
+    tokens = torch.full((codec.max_length, count), -1, device=device)
+    logp = torch.zeros(codec.max_length, count, device=device)
+    uniform = torch.rand(codec.max_length, count, 1, generator=generator, device=device)
+    active = torch.arange(count, device=device)
+    last = torch.full((count, 1), codec.start, device=device)
+    ended = torch.zeros(count, dtype=torch.bool, device=device)
+    for step in range(codec.max_length):
+        output = model(input_ids=last, use_cache=True, **state)
+        log_probs = torch.add(bias, output.logits[:, 0], alpha=1 / temperature).log_softmax(-1)
+        cumulative = log_probs.exp().cumsum(-1)
+        # Scaling by the total keeps rounding from ever choosing a token of no probability.
+        last = torch.searchsorted(cumulative, (1 - uniform[step, active]) * cumulative[:, -1:])
+        tokens[step, active] = last[:, 0]
+        logp[step, active] = log_probs.gather(1, last)[:, 0]
+        ended |= last[:, 0] == codec.end
+        if recurrent:
+            state["cache"] = output.cache
+        if (step + 1) % check_steps or not (finished := int(ended.sum())):
+            continue
+        if finished == len(active):
+            break
+        # The last rows fill the holes, so that only their cache has to move.
+        kept = len(active) - finished
+        holes, sources = ended[:kept].nonzero()[:, 0], (~ended[kept:]).nonzero()[:, 0] + kept
+        order = torch.arange(kept, device=device).index_copy(0, holes, sources)
+        active, last, ended = active[order], last[order], ended[order]
+        for layer in layers:
+            layer.move(sources, holes)
+        if recurrent:
+            state["cache"] = state["cache"][:, :, order]
+
+    is_end = tokens == codec.end
+    real = is_end.cumsum(0) - is_end.long() == 0
+    rows = [tuple(row[:length]) for row, length in zip(tokens.T.tolist(), real.sum(0).tolist(), strict=True)]
+    return rows, (logp * real).T

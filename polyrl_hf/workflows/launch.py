@@ -1,0 +1,66 @@
+"""What `design` and `pretrain` share: the output folder, resuming, the trainer's options and publishing."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from polyrl_hf import hub
+from polyrl_hf.console import is_main_process, say
+from polyrl_hf.errors import PolyRLError
+from polyrl_hf.files import claim, numbered_folder
+from polyrl_hf.options.generators import Publishing, Training
+from polyrl_hf.options.recipes import Recipe, fill_dataclass, read_recipe
+
+T = TypeVar("T")
+TrainingT = TypeVar("TrainingT", bound=Training)
+
+RECIPE_FILE = "run.yaml"
+# These may change when a run is resumed. Any other change would make it a different run.
+_ADJUSTABLE = {"output_dir", "resume", "max_samples", "max_calls", "save_steps", "report_to", *Publishing.model_fields}
+
+
+def resolve(cls: type[TrainingT], config: Recipe, overrides: Mapping[str, Any]) -> TrainingT:
+    """The options. When resuming, they are the saved ones."""
+    given = {**(read_recipe(config) if config else {}), **overrides}
+    if given.get("resume"):
+        saved_file = Path(given.get("output_dir") or "") / RECIPE_FILE
+        if not given.get("output_dir") or not saved_file.is_file():
+            raise PolyRLError("resume needs the output_dir of a run that was started. It must hold run.yaml.")
+        saved = cls.resolve(saved_file, {})
+        options = cls.resolve(saved_file, given)
+        before, now = saved.recorded(), options.recorded()
+        if changed := [name for name in now if name not in _ADJUSTABLE and str(now[name]) != str(before.get(name))]:
+            raise PolyRLError(f"{changed[0]} differs from {saved_file}. A resumed run keeps its options.")
+    else:
+        options = cls.resolve(None, given)
+    if options.push_to_hub:
+        hub.require_login()
+    return options
+
+
+def trainer_config(cls: type[T], options: Training, **fixed: Any) -> T:
+    values = {**(options.model_extra or {}), "seed": options.seed, **fixed}
+    return fill_dataclass(cls, values, also_known=type(options).model_fields)
+
+
+@contextmanager
+def output_folder(options: Training, stem: str) -> Iterator[Path]:
+    """The first process claims the folder, and tells the others. Call it once the trainer's configuration exists."""
+    from accelerate.utils import broadcast_object_list
+
+    with ExitStack() as stack:
+        folder = None
+        if is_main_process():
+            folder = stack.enter_context(claim(options.output_dir or numbered_folder(stem), resume=options.resume))
+        (shared,) = broadcast_object_list([folder])
+        try:
+            yield Path(shared)
+        except KeyboardInterrupt:
+            say(f"Go on with: polyrl {stem} --resume --output_dir {shared}")
+            raise
+
+
+def publish(model: Path, options: Publishing, name: str) -> None:
+    if options.push_to_hub:
+        say(f"Pushed the model to {hub.push(model, options.hub_model_id or name, private=options.hub_private_repo)}.")

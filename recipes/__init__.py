@@ -1,0 +1,1 @@
+"""Recipes that `--config NAME` can name."""
