@@ -5,7 +5,19 @@ from typing import Any
 
 __version__ = "0.1.0"
 
-_ALGORITHMS = ("A2C", "AHC", "AugmentedMemory", "DPO", "GRPO", "Genetic", "HillClimb", "Online", "PPO", "Reinforce", "Reinvent")
+_ALGORITHMS = (
+    "A2C",
+    "AHC",
+    "AugmentedMemory",
+    "DPO",
+    "GRPO",
+    "Genetic",
+    "HillClimb",
+    "Online",
+    "PPO",
+    "Reinforce",
+    "Reinvent",
+)
 _COMMANDS = ("benchmark", "corpus", "design", "explain", "fit", "predict", "pretrain", "report", "sample")
 _HOMES = {
     "Polymer": "chem",

@@ -36,8 +36,9 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    write_text(path, json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1, allow_nan=False) + "\n")
+def write_json(path: Path, content: dict[str, Any], *, compact: bool = False) -> None:
+    record = {"format_version": FORMAT_VERSION, **content}
+    write_text(path, json.dumps(record, indent=None if compact else 1, allow_nan=False) + "\n")
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -83,4 +84,6 @@ def claim(folder: Path, *, resume: bool = False) -> Iterator[Path]:
         with FileLock(folder / _LOCK, blocking=False):
             yield folder
     except Timeout:
-        raise PolyRLError(f"Another polyrl process is writing to {folder}. Wait for it, or choose another folder.") from None
+        raise PolyRLError(
+            f"Another polyrl process is writing to {folder}. Wait for it, or choose another folder."
+        ) from None

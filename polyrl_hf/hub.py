@@ -18,7 +18,9 @@ def locate(name: str | Path, shipped: Mapping[str, Path], marker: str, kind: str
     if not folder.exists():
         # A mistyped path must not be sent to the Hub.
         if isinstance(name, Path) or not _REPOSITORY.fullmatch(name) or folder.parent.is_dir():
-            raise PolyRLError(f"{name}: no such {kind}. Give {', '.join(shipped)}, a folder, or a Hub id such as user/model.")
+            raise PolyRLError(
+                f"{name}: no such {kind}. Give {', '.join(shipped)}, a folder, or a Hub id such as user/model."
+            )
         folder = _download(name, kind)
     for place in (folder, folder / "model"):
         if (place / marker).is_file():
@@ -32,7 +34,9 @@ def _download(repository: str, kind: str) -> Path:
     try:
         return Path(snapshot_download(repository, allow_patterns=_SAFE_FILES))
     except Exception as error:  # the client raises its own, its HTTP library's and the system's
-        raise PolyRLError(f"{repository} is not a folder, and no such {kind} came from the Hub: {_first_line(error)}") from None
+        raise PolyRLError(
+            f"{repository} is not a folder, and no such {kind} came from the Hub: {_first_line(error)}"
+        ) from None
 
 
 def require_login() -> None:
@@ -54,7 +58,9 @@ def push(folder: Path, repository: str, *, private: bool = True) -> str:
             raise PolyRLError("it exists and is public. Choose another hub_model_id, or pass --no-hub_private_repo")
         api.upload_folder(repo_id=repository, folder_path=folder, ignore_patterns=[".*"])
     except Exception as error:
-        raise PolyRLError(f"The model is saved in {folder}, but was not pushed to {repository}: {_first_line(error)}") from None
+        raise PolyRLError(
+            f"The model is saved in {folder}, but was not pushed to {repository}: {_first_line(error)}"
+        ) from None
     return repository
 
 

@@ -1,14 +1,21 @@
 """Spread work over the cores, in order and with bounded memory."""
 
 import multiprocessing
+import operator
 import os
 import signal
 import sys
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
+
+from polyrl_hf.errors import PolyRLError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,38 +33,66 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-def ordered_map(job: Callable[[T], R], batches: Iterable[T], workers: int | None = None) -> Iterator[tuple[T, R]]:
-    """Each batch with its result. One or two batches are not worth starting processes for.
+def ordered_map(
+    job: Callable[[T], R], batches: Iterable[T], workers: int | None = None, scheduler: str | None = None
+) -> Iterator[tuple[T, R]]:
+    """Each batch with its result, from local processes or from the Dask cluster at the address `scheduler`.
 
-    Workers are forked, so that they share loaded models and users' scripts need no `__main__` guard. Forking is only
-    safe on Linux; elsewhere the work stays in this process.
+    Local workers are forked, so that they share loaded models and users' scripts need no `__main__` guard. Forking is
+    only safe on Linux. Elsewhere, and for one or two batches, the work stays in this process.
     """
     workers = workers or cores()
     batches = iter(batches)
     first = list(islice(batches, 3))
-    if workers == 1 or len(first) < 3 or sys.platform != "linux":
+    if not scheduler and (workers == 1 or len(first) < 3 or sys.platform != "linux"):
         yield from ((batch, job(batch)) for batch in chain(first, batches))
         return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (job,))
-    pending: deque[tuple[T, Future[R]]] = deque()
-    try:
+    pending: deque[tuple[T, Any]] = deque()
+    with _cluster(job, scheduler) if scheduler else _processes(job, workers) as (submit, width):
         for batch in chain(first, batches):
-            pending.append((batch, pool.submit(_run, batch)))
-            if len(pending) > 2 * workers:
+            pending.append((batch, submit(batch)))
+            if len(pending) > 4 * width:
                 done, result = pending.popleft()
                 yield done, result.result()
         yield from ((done, result.result()) for done, result in pending)
+
+
+@contextmanager
+def _processes(job: Callable[[Any], Any], workers: int) -> Iterator[tuple[Callable[[Any], Any], int]]:
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (job, os.getpid()))
+    try:
+        yield partial(pool.submit, _run), workers
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(job: Callable[[Any], Any]) -> None:
+@contextmanager
+def _cluster(job: Callable[[Any], Any], scheduler: str) -> Iterator[tuple[Callable[[Any], Any], int]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise PolyRLError('A scheduler needs Dask. In the clone, run: pip install ".[dask]"') from None
+    with Client(scheduler, timeout=20, set_as_default=False) as client:
+        client.wait_for_workers(1, timeout=60)
+        shared = client.scatter(job, broadcast=True, hash=False)
+        yield partial(client.submit, operator.call, shared, pure=False), sum(client.nthreads().values())
+
+
+def _start_worker(job: Callable[[Any], Any], parent: int) -> None:
     from threadpoolctl import threadpool_limits
 
     global _job
     _job = job
     threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+
+
+def _leave_with(parent: int) -> None:
+    """A worker whose parent was killed would otherwise wait for ever, and hold the output folder's lock."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
 
 
 def _run(batch: Any) -> Any:

@@ -1,6 +1,6 @@
 # The shipped lstm prior. Build its corpus first: polyrl corpus --config prior-corpus
 corpus: prior-corpus.parquet
 architecture: lstm
-num_train_epochs: 1
+num_train_epochs: 2
 eval_samples: 500
 save_dtype: float16

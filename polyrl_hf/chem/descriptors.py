@@ -142,4 +142,6 @@ def descriptors(chains: Chains) -> dict[str, Array]:
     parts = atom_descriptors(chains)
     table = chains.total(np.stack(list(parts.values()), axis=1)) / chains.sizes[:, None]
     means = dict(zip(parts, table.T, strict=True))
-    return means | {name: np.log((means[top] + 0.02) / (means[bottom] + 0.02)) for name, (top, bottom) in RATIOS.items()}
+    return means | {
+        name: np.log((means[top] + 0.02) / (means[bottom] + 0.02)) for name, (top, bottom) in RATIOS.items()
+    }

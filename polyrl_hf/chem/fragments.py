@@ -34,7 +34,13 @@ class Fragments:
 def environments(chains: Chains, radius: int = RADIUS) -> Array:
     """The fragment around each atom, with shape (radius + 1, atoms)."""
     degree = chains.around(np.ones(len(chains.source))).astype(np.int64)
-    kind = chains.element + (degree << 8) + (chains.hydrogens << 12) + (chains.charge + 8 << 16) + (chains.rings.clip(max=1) << 24)
+    kind = (
+        chains.element
+        + (degree << 8)
+        + (chains.hydrogens << 12)
+        + (chains.charge + 8 << 16)
+        + (chains.rings.clip(max=1) << 24)
+    )
     layers = [_mix(kind.astype(np.uint64))]
     order = chains.order.astype(np.uint64)
     for _ in range(radius):
@@ -50,7 +56,9 @@ def fragments(chains: Chains) -> Fragments:
     # The owner in the high bits sorts by polymer. What is left of the number still tells its fragments apart.
     keys = (owners.astype(np.uint64) << np.uint64(44)) | (numbers.ravel() >> np.uint64(20))
     _, first, counts = np.unique(keys, return_index=True, return_counts=True)
-    return Fragments(owners[first], numbers.ravel()[first], first // len(chains.owner), counts / chains.sizes[owners[first]])
+    return Fragments(
+        owners[first], numbers.ravel()[first], first // len(chains.owner), counts / chains.sizes[owners[first]]
+    )
 
 
 def _mix(values: Array) -> Array:

@@ -41,7 +41,9 @@ def _from_bigsmiles(text: str) -> str:
         )
     descriptors = _DESCRIPTOR.findall(whole[1])
     if sorted(kind for kind, _ in descriptors) not in (["$", "$"], ["<", ">"]) or len({n for _, n in descriptors}) > 1:
-        raise InvalidPolymerError("is BigSMILES whose unit lacks two descriptors that join: [$] and [$], or [<] and [>].")
+        raise InvalidPolymerError(
+            "is BigSMILES whose unit lacks two descriptors that join: [$] and [$], or [<] and [>]."
+        )
     return _DESCRIPTOR.sub("*", whole[1])
 
 

@@ -20,7 +20,12 @@ Array = NDArray[Any]
 AROMATIC = 4  # as a bond order
 
 _ORDERS = {"": 1, "=": 2, "#": 3}
-_BOND_TYPES = {Chem.BondType.SINGLE: 1, Chem.BondType.DOUBLE: 2, Chem.BondType.TRIPLE: 3, Chem.BondType.AROMATIC: AROMATIC}
+_BOND_TYPES = {
+    Chem.BondType.SINGLE: 1,
+    Chem.BondType.DOUBLE: 2,
+    Chem.BondType.TRIPLE: 3,
+    Chem.BondType.AROMATIC: AROMATIC,
+}
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,9 @@ def chains(polymers: Sequence[Polymer]) -> Chains:
     inner[:, :2] += np.repeat(starts, list(map(len, bonds)))[:, None]
     edges = np.concatenate([inner, joins])
     edges = np.concatenate([edges, edges[:, [1, 0, 2, 3]]])
-    return Chains(np.array(sizes), np.repeat(np.arange(len(sizes)), sizes), *np.concatenate(atoms).T.copy(), *edges.T.copy())
+    return Chains(
+        np.array(sizes), np.repeat(np.arange(len(sizes)), sizes), *np.concatenate(atoms).T.copy(), *edges.T.copy()
+    )
 
 
 @lru_cache(blocks.CACHE_SIZE)

@@ -8,10 +8,10 @@ from itertools import product
 
 from rdkit import Chem
 
-from polyrl_hf.chem.blocks import reverse
+from polyrl_hf.chem.blocks import normalise, reverse
 from polyrl_hf.chem.cuts import Cut, between, link
 from polyrl_hf.chem.polymer import Polymer
-from polyrl_hf.chem.reactions import links, pattern, polymerise, react
+from polyrl_hf.chem.reactions import links, pattern, polymerise, react, residue
 from polyrl_hf.chem.templates import FAMILIES, Role
 from polyrl_hf.chem.validity import closures, read_unit
 from polyrl_hf.errors import InvalidPolymerError
@@ -29,6 +29,13 @@ class Route:
 
     family: str
     monomers: tuple[str, ...]
+
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether each monomer with two reactive sites is the same from both. The others are far harder to make."""
+        pairs = zip(FAMILIES[self.family], self.monomers, strict=True)
+        residues = [_one_label_per_side(residue(role, monomer)) for role, monomer in pairs if role.sites == 2]
+        return all(normalise(part) == reverse(part) for part in residues)
 
 
 @lru_cache(4096)
@@ -50,6 +57,12 @@ def find_route(polymer: Polymer) -> Route | None:
                     if polymerise(family, monomers) == polymer:
                         return Route(family, monomers)
     return None
+
+
+def route_columns(polymer: Polymer) -> dict[str, str]:
+    """The route as table cells, with the monomers joined by dots."""
+    route = find_route(polymer)
+    return {"family": route.family if route else NO_ROUTE, "monomers": ".".join(route.monomers) if route else ""}
 
 
 class _Sites:
@@ -101,9 +114,14 @@ def _link_query(role: Role) -> tuple[Chem.Mol, list[list[tuple[int, int]]]]:
     return query, list(ends.values())
 
 
+def _one_label_per_side(text: str) -> str:
+    return text.replace("[3*]", "[1*]").replace("[4*]", "[2*]")
+
+
+@lru_cache(4096)
 def _monomers(role: Role, piece: str) -> list[str]:
     outcomes = {piece, reverse(piece)} if piece else set()
     for end in links(role):
-        either_strand = end.replace("[3*]", "[1*]").replace("[4*]", "[2*]")
+        either_strand = _one_label_per_side(end)
         outcomes = {monomer for text in outcomes for monomer in react(either_strand, role.usual or role.group, text)}
     return sorted(text for text in outcomes if "*" not in text and "." not in text)

@@ -44,12 +44,16 @@ DIOL = Role("diol", f"{_CARBON}[OH:2]", f"{_CARBON}[OH0:2][1*]", f"[$({_AMINE}),
 BISPHENOL = Role("bisphenol", "[c:1][OH:2]", "[c:1][OH0:2][1*]", DIOL.spoiler)
 PHOSGENE = Role("phosgene", "Cl[C:1](=[O:2])Cl", "[1*][C:1](=[O:2])[2*]")
 DIISOCYANATE = Role("diisocyanate", "[#6:1][NH0:2]=[C:3]=[O:4]", "[#6:1][NH1:2]-[C:3](=[O:4])[1*]", _PROTIC)
-SULFONE_DIHALIDE = Role("sulfone dihalide", f"[c;{_SULFONYL}:1][F,Cl]", f"[c;{_SULFONYL}:1][1*]", _PROTIC, usual="[c:1]Cl")
+SULFONE_DIHALIDE = Role(
+    "sulfone dihalide", f"[c;{_SULFONYL}:1][F,Cl]", f"[c;{_SULFONYL}:1][1*]", _PROTIC, usual="[c:1]Cl"
+)
 DIFLUORIDE = Role("activated difluoride", f"[c;{_ACTIVATED}:1]F", f"[c;{_ACTIVATED}:1][1*]", _PROTIC)
 AMINOPHENOL = Role("bis(o-aminophenol)", "[NH2:1][c:2]:[c:3][OH:4]", "[NH0:1]1-[c:2]:[c:3]-[OH0:4]-C=1[1*]")
 TETRAAMINE = Role("tetraamine", "[NH2:1][c:2]:[c:3][NH2:4]", "[NH0:1]1-[c:2]:[c:3]-[NH1:4]-C=1[1*]")
 BISCATECHOL = Role("biscatechol", "[OH:1][c:2]:[c:3][OH:4]", "[1*][OH0:1][c:2]:[c:3][OH0:4][3*]", _AMINE)
-TETRAFLUORIDE = Role("tetrafluoroarene", "F[c:1]:[c:2]F", "[1*][c:1]:[c:2][3*]", _PROTIC, needs=_WITHDRAWING)
+TETRAFLUORIDE = Role(
+    "tetrafluoroarene", "F[c:1]:[c:2]F", "[1*][c:1]:[c:2][3*]", _PROTIC, needs=f"{_WITHDRAWING}.{_WITHDRAWING}"
+)
 ORTHO_DIAMINE = Role("aromatic diamine", "[NH2][c:1]:[cH1:2]", "[1*][c:1]:[cH0:2][3*]", "[OH]")
 METHYLAL = Role("dimethoxymethane", "[CH3]O[CH2:1]O[CH3]", "[1*]N([CH2][4*])[CH2:1]N([2*])[CH2][3*]")
 ACETYLENE = Role("acetylene", "[C:1]#[C:2]", "[1*][C:1]=[C:2][2*]", _PROTIC)
@@ -61,7 +65,9 @@ SILANE_LINKER = Role("dichlorosilane", "Cl[Si:1]Cl", "[1*][Si:1][2*]", _PROTIC)
 DISILANOL = Role("disilanol", "[#6:3][Si:1][OH:2]", "[#6:3][Si:1][OH0:2][1*]", "[OH][Si][OH]")
 EPOXIDE = Role("epoxide", "[CX4:1]1-[CX4:2]-[O:3]1", "[1*][CX4:1]-[CX4:2]-[O:3][2*]", _PROTIC)
 _XYLENOL = "[c:2]1:[c;$(c[#6]):3]:[cH1:4]:{}:[cH1:6]:[c;$(c[#6]):7]:1"
-PHENOL = Role("2,6-disubstituted phenol", "[OH:1]" + _XYLENOL.format("[cH1:5]"), "[1*][OH0:1]" + _XYLENOL.format("[cH0:5]([2*])"))
+PHENOL = Role(
+    "2,6-disubstituted phenol", "[OH:1]" + _XYLENOL.format("[cH1:5]"), "[1*][OH0:1]" + _XYLENOL.format("[cH0:5]([2*])")
+)
 PHOSPHORANIMINE = Role(
     "phosphoranimine", "[CH3][Si]([CH3])([CH3])[N:1]=[P:2]O[CH2]C(F)(F)F", "[1*][N:1]=[P:2][2*]", _PROTIC
 )

@@ -117,5 +117,7 @@ def _ladder_closures(mol: Chem.Mol, stars: list[int], letters: Sequence[str]) ->
         strand = {star["e"], star["t"]}
         options = [ends for ends in options if strand in map(set, zip(ends.heads, ends.tails, strict=True))]
         if not options:
-            raise InvalidPolymerError("has [e] and [t] on one side. [e] joins [t], and [d] joins [g], of the next unit.")
+            raise InvalidPolymerError(
+                "has [e] and [t] on one side. [e] joins [t], and [d] joins [g], of the next unit."
+            )
     return options

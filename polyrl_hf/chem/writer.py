@@ -7,6 +7,8 @@ Closing each ring first lets blocks be joined as text, and is far easier for a c
 from collections.abc import Sequence
 from itertools import count
 
+from polyrl_hf.errors import InvalidPolymerError
+
 Bond = tuple[int, int, str]
 
 
@@ -61,13 +63,17 @@ def write(atoms: Sequence[str], bonds: Sequence[Bond], first: int, last: int) ->
 def _spanning_tree(neighbours: list[list[int]], first: int, last: int) -> tuple[dict[int, int], list[list[int]]]:
     """A depth-first tree that finishes what lies behind before it moves on. Small branches come first."""
     to_last = distances(neighbours, last)
+    if len(to_last) < len(neighbours):
+        raise InvalidPolymerError("has strands that are not joined to each other.")
     parent: dict[int, int] = {}
     todo = [(first, -1)]
     while todo:
         atom, source = todo.pop()
         if atom not in parent:
             parent[atom] = source
-            todo += [(other, atom) for other in sorted(neighbours[atom], key=to_last.__getitem__) if other not in parent]
+            todo += [
+                (other, atom) for other in sorted(neighbours[atom], key=to_last.__getitem__) if other not in parent
+            ]
     weight = [1] * len(neighbours)
     weight[last] = len(neighbours)
     children: list[list[int]] = [[] for _ in neighbours]

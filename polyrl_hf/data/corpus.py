@@ -12,8 +12,8 @@ from polyrl_hf.chem import Polymer
 from polyrl_hf.chem.reactions import polymerise
 from polyrl_hf.chem.templates import FAMILIES, Role
 from polyrl_hf.console import say
-from polyrl_hf.data.output import write_table
 from polyrl_hf.data.monomers import Pool, ring_variants
+from polyrl_hf.data.output import write_table
 from polyrl_hf.data.tables import Row, Table
 from polyrl_hf.parallel import batched, ordered_map
 
@@ -84,9 +84,13 @@ def shuffled_rows(table: Table, classes: str, rng: Random) -> Iterator[Row]:
     return _in_turn([rng.sample(rows, len(rows)) for rows in groups.values()])
 
 
-def virtual_entries(pools: dict[Role, Pool], families: Iterable[str], rng: Random, workers: int | None, first: Set[str] = frozenset()) -> Iterator[Entry]:
+def virtual_entries(
+    pools: dict[Role, Pool], families: Iterable[str], rng: Random, workers: int | None, first: Set[str] = frozenset()
+) -> Iterator[Entry]:
     """Families take turns until each runs out, so they are as even as the library allows."""
-    recipes = _in_turn([_recipes(family, [pools[role] for role in FAMILIES[family]], first, rng) for family in families])
+    recipes = _in_turn(
+        [_recipes(family, [pools[role] for role in FAMILIES[family]], first, rng) for family in families]
+    )
     for _, entries in ordered_map(_polymerise_all, batched(recipes, _BATCH), workers):
         yield from entries
 
@@ -106,7 +110,9 @@ def _recipes(family: str, pools: list[Pool], first: Set[str], rng: Random) -> It
     if 0 < total < _SMALL_FAMILY:
         parents = rng.sample(pools[0].varied, len(pools[0].varied))
         twice = (variant for parent in parents for variant in _some(list(ring_variants(parent)), 8, rng))
-        yield from ((family, (variant, *map(rng.choice, choices[1:]))) for variant in islice(twice, _SMALL_FAMILY - total))
+        yield from (
+            (family, (variant, *map(rng.choice, choices[1:]))) for variant in islice(twice, _SMALL_FAMILY - total)
+        )
 
 
 def _some(items: list[T], most: int, rng: Random) -> list[T]:

@@ -27,7 +27,9 @@ class NamedSet:
 
 NAMED_SETS = {
     BUILT_IN: NamedSet("", "", "Membrane Society of Australasia's database, with structures by Xu et al. (POINT2)"),
-    "dataset_a": NamedSet(f"{_YANG}/datasetA_imputed_all.csv", "05c07ebf8c5a34f723e24bc55ad8f84bd6a1862d", "Yang et al. 2022"),
+    "dataset_a": NamedSet(
+        f"{_YANG}/datasetA_imputed_all.csv", "05c07ebf8c5a34f723e24bc55ad8f84bd6a1862d", "Yang et al. 2022"
+    ),
     "dataset_b": NamedSet(f"{_YANG}/datasetB.csv", "272f56c9e4866b1442ae13679ce7d2d0b12827dd", "Yang et al. 2022"),
     "dataset_d": NamedSet(f"{_YANG}/datasetD.csv", "89738e15fd40c27969177b618d51d1b0472397ee", "Yang et al. 2022"),
     "smipoly": NamedSet(

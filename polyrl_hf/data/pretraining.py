@@ -72,7 +72,9 @@ def _split(corpus: Path, codec: Any, most: int | None, folder: Path, rejects: Re
         for number, batch in enumerate(file.iter_batches(4096, columns=["psmiles", "key", "scaffold_key", "source"])):
             texts, keys, scaffold_keys, origins = (np.array(column.to_pylist(), object) for column in batch.columns)
             fits = np.array([row is not None for row in codec.encode(texts)])
-            rejects.rows += [(origins[k], number * 4096 + k + 1, texts[k], too_long) for k in np.flatnonzero(~fits).tolist()]
+            rejects.rows += [
+                (origins[k], number * 4096 + k + 1, texts[k], too_long) for k in np.flatnonzero(~fits).tolist()
+            ]
             place = prefixes(keys) / 2**32
             trained = fits & (held_out <= place) & (place < last)
             train.write_table(pa.table([texts[trained]], schema=schema))

@@ -137,7 +137,9 @@ def _locate(name: str, options: Sequence[Sheet], column: str | None, monomers: b
     body = head[0 if header is None else header + 1 :]
     if names and body and not any(map(looks_right, body[0][1])) and any(map(_UNITS.fullmatch, body[0][1])):
         units = body.pop(0)[1] + [""] * len(names)
-        names = [f"{title} ({unit.strip('()[]')})" if unit else title for title, unit in zip(names, units, strict=False)]
+        names = [
+            f"{title} ({unit.strip('()[]')})" if unit else title for title, unit in zip(names, units, strict=False)
+        ]
     if not body:
         raise PolyRLError(f"{name} has a header but no rows.")
 
@@ -205,4 +207,6 @@ def _looks_like_polymer(cell: str) -> bool:
 @lru_cache(1024)
 def _is_molecule(cell: str) -> bool:
     with rdBase.BlockLogs():
-        return 1 < len(cell) < 1000 and not re.search(r"\s", cell) and Chem.MolFromSmiles(cell, sanitize=False) is not None
+        return (
+            1 < len(cell) < 1000 and not re.search(r"\s", cell) and Chem.MolFromSmiles(cell, sanitize=False) is not None
+        )

@@ -8,7 +8,9 @@ from transformers import PreTrainedModel
 
 
 def generator_card(model: PreTrainedModel, summary: str, facts: Mapping[str, Any]) -> str:
-    data = ModelCardData(library_name="transformers", pipeline_tag="text-generation", tags=["polyrl-hf", "chemistry", "polymers"])
+    data = ModelCardData(
+        library_name="transformers", pipeline_tag="text-generation", tags=["polyrl-hf", "chemistry", "polymers"]
+    )
     code = ", trust_remote_code=True" * (model.config.model_type == "polymer_rnn")
     rows = {"Architecture": getattr(model.config, "cell", model.config.model_type), **facts}
     table = "\n".join(f"| {name} | {value} |" for name, value in rows.items())

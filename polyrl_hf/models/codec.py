@@ -1,16 +1,24 @@
 """Between P-SMILES and the token sequences that a generator is scored on."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from polyrl_hf.chem import Polymer, try_polymer
 from polyrl_hf.errors import PolyRLError
 
 Tokens = tuple[int, ...]  # without the start token, and with the end token unless the string was cut off
+Parsed = tuple[Polymer | None, str]
+
+CUT_OFF = "was cut off at the length limit."
+_parse = lru_cache(4096)(try_polymer)  # a trained agent repeats itself
 
 
 class Codec:
-    def __init__(self, tokenizer: PreTrainedTokenizerBase, model: PreTrainedModel, max_length: int | None = None) -> None:
+    def __init__(
+        self, tokenizer: PreTrainedTokenizerBase, model: PreTrainedModel, max_length: int | None = None
+    ) -> None:
         if tokenizer.eos_token_id is None:
             raise PolyRLError("The generator's tokenizer has no end token.")
         self.tokenizer = tokenizer
@@ -28,5 +36,9 @@ class Codec:
         banned = set(self.banned)
         return [row if len(row) <= self.max_length and banned.isdisjoint(row) else None for row in rows]
 
-    def decode(self, rows: Sequence[Tokens]) -> list[str]:
-        return self.tokenizer.backend_tokenizer.decode_batch(list(rows), skip_special_tokens=True)
+    def read(self, rows: Sequence[Tokens]) -> tuple[list[str], list[Parsed]]:
+        """Each row's text, and its polymer or the reason why it has none."""
+        texts = self.tokenizer.backend_tokenizer.decode_batch(list(rows), skip_special_tokens=True)
+        return texts, [
+            _parse(t) if row[-1] == self.end else (None, CUT_OFF) for row, t in zip(rows, texts, strict=True)
+        ]

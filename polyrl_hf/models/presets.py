@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForCausalLM, GenerationConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from polyrl_hf.models.rnn import PolymerRNNConfig, PolymerRNNForCausalLM
@@ -29,8 +30,21 @@ def _llama(width: int, feed_forward: int, heads: int, key_value_heads: int) -> d
 
 
 PRESETS: dict[tuple[str, str], dict[str, Any]] = {
-    ("gpt2", "small"): {"model_type": "gpt2", "n_layer": 4, "n_embd": 128, "n_head": 4, "activation_function": "gelu", **_NO_DROPOUT},
-    ("gpt2", "paper"): {"model_type": "gpt2", "n_layer": 24, "n_embd": 128, "n_head": 16, "activation_function": "gelu_pytorch_tanh"},
+    ("gpt2", "small"): {
+        "model_type": "gpt2",
+        "n_layer": 4,
+        "n_embd": 128,
+        "n_head": 4,
+        "activation_function": "gelu",
+        **_NO_DROPOUT,
+    },
+    ("gpt2", "paper"): {
+        "model_type": "gpt2",
+        "n_layer": 24,
+        "n_embd": 128,
+        "n_head": 16,
+        "activation_function": "gelu_pytorch_tanh",
+    },
     ("llama2", "small"): _llama(128, 320, 4, 4),
     ("llama2", "paper"): _llama(320, 1280, 16, 4),
     ("gru", "small"): {**_SMALL_RNN, "cell": "gru"},
@@ -45,9 +59,21 @@ def new_model(architecture: str, size: str, tokenizer: PreTrainedTokenizerBase, 
     ids = {f"{name}_token_id": getattr(tokenizer, f"{name}_token_id") for name in ("bos", "eos", "pad")}
     settings = {**PRESETS[architecture, size], "vocab_size": len(tokenizer), "max_position_embeddings": MAX_LENGTH}
     model = AutoModelForCausalLM.from_config(AutoConfig.for_model(**{**settings, **ids, **changes}))
+    if architecture == "gpt2":
+        _start_from_sinusoids(model.transformer.wpe.weight)
     never = [tokenizer.pad_token_id, tokenizer.bos_token_id]
-    model.generation_config = GenerationConfig(do_sample=True, top_k=0, max_length=MAX_LENGTH, suppress_tokens=never, **ids)
+    model.generation_config = GenerationConfig(
+        do_sample=True, top_k=0, max_length=MAX_LENGTH, suppress_tokens=never, **ids
+    )
     return model
+
+
+@torch.no_grad()
+def _start_from_sinusoids(positions: Tensor) -> None:
+    """Closing rings takes counting back, which GPT-2 is slow to learn from random position vectors."""
+    length, width = positions.shape
+    angles = torch.arange(length)[:, None] * torch.logspace(0.3, -2, width // 4)
+    positions.zero_()[:, : width // 2] = 0.1 * torch.cat([angles.sin(), angles.cos()], dim=1)
 
 
 def lora_config(model: PreTrainedModel, rank: int = 16, alpha: int = 32) -> Any:

@@ -26,6 +26,8 @@ class Prior:
 
     def save(self, folder: Path, card: str, dtype: str = "float32") -> None:
         model: Any = self.model.merge_and_unload() if hasattr(self.model, "merge_and_unload") else self.model
+        if hasattr(model, "value_head"):
+            del model.value_head
         model.config.format_version = FORMAT_VERSION
         model.config.use_cache = True
         # Half precision is for storage only, so the configuration goes on saying float32.

@@ -19,7 +19,7 @@ class PolymerRNNConfig(PreTrainedConfig):
     def __init__(
         self,
         cell: str = "gru",
-        vocab_size: int = 93,
+        vocab_size: int = 129,
         embedding_size: int = 256,
         hidden_size: int = 512,
         num_hidden_layers: int = 3,
@@ -58,7 +58,11 @@ class PolymerRNNForCausalLM(PreTrainedModel, GenerationMixin):
         cell = {"gru": nn.GRU, "lstm": nn.LSTM}[config.cell]
         self.embed_tokens = nn.Embedding(config.vocab_size, config.embedding_size)
         self.rnn = cell(
-            config.embedding_size, config.hidden_size, config.num_hidden_layers, batch_first=True, dropout=config.dropout
+            config.embedding_size,
+            config.hidden_size,
+            config.num_hidden_layers,
+            batch_first=True,
+            dropout=config.dropout,
         )
         self.lm_head = nn.Linear(config.hidden_size, config.vocab_size)
         self.post_init()

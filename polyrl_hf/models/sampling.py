@@ -46,7 +46,7 @@ def sample_tokens(
     config: Any = model.config
     recurrent = config.model_type == "polymer_rnn"
     layers = [] if recurrent else [_Layer(codec.max_length) for _ in range(config.num_hidden_layers)]
-    state: dict[str, Any] = {"cache": None} if recurrent else {"past_key_values": Cache(layers=layers)}
+    cache: Any = None if recurrent else Cache(layers=layers)
     bias = torch.zeros(config.vocab_size, device=device)
     bias[codec.banned] = -torch.inf
     check_steps = 1 if device.type == "cpu" else _ACCELERATOR_CHECK_STEPS
@@ -58,7 +58,7 @@ def sample_tokens(
     last = torch.full((count, 1), codec.start, device=device)
     ended = torch.zeros(count, dtype=torch.bool, device=device)
     for step in range(codec.max_length):
-        output = model(input_ids=last, use_cache=True, **state)
+        output = model(input_ids=last, use_cache=True, cache=cache)
         log_probs = torch.add(bias, output.logits[:, 0], alpha=1 / temperature).log_softmax(-1)
         cumulative = log_probs.exp().cumsum(-1)
         # Scaling by the total keeps rounding from ever choosing a token of no probability.
@@ -67,7 +67,7 @@ def sample_tokens(
         logp[step, active] = log_probs.gather(1, last)[:, 0]
         ended |= last[:, 0] == codec.end
         if recurrent:
-            state["cache"] = output.cache
+            cache = output.cache
         if (step + 1) % check_steps or not (finished := int(ended.sum())):
             continue
         if finished == len(active):
@@ -80,7 +80,7 @@ def sample_tokens(
         for layer in layers:
             layer.move(sources, holes)
         if recurrent:
-            state["cache"] = state["cache"][:, :, order]
+            cache = cache[:, :, order]
 
     is_end = tokens == codec.end
     real = is_end.cumsum(0) - is_end.long() == 0

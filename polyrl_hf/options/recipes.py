@@ -40,7 +40,9 @@ class Settings(BaseModel):
 
     def recorded(self) -> dict[str, Any]:
         """The options as plain values. Files get their full paths, so that the record works from any folder."""
-        values = self.model_dump(mode="json", exclude={"output_dir", "resume", "push_to_hub"}, exclude_none=True, fallback=_name)
+        values = self.model_dump(
+            mode="json", exclude={"output_dir", "resume", "push_to_hub"}, exclude_none=True, fallback=_name
+        )
         return {name: _full_paths(value) if name in _MAY_NAME_FILES else value for name, value in values.items()}
 
     def save(self, path: Path, **resolved: Any) -> None:
@@ -105,7 +107,11 @@ def _full_paths(value: Any) -> Any:
         return [_full_paths(item) for item in value]
     if isinstance(value, dict):
         return {name: _full_paths(item) if name in _MAY_NAME_FILES else item for name, item in value.items()}
-    if isinstance(value, str) and value not in _SHIPPED and os.path.exists(value.partition(".py:")[0] + ".py" * (".py:" in value)):
+    if (
+        isinstance(value, str)
+        and value not in _SHIPPED
+        and os.path.exists(value.partition(".py:")[0] + ".py" * (".py:" in value))
+    ):
         return os.path.abspath(value)
     return value
 

@@ -1,0 +1,1 @@
+"""What a design run has drawn and scored, in memory and on disk."""

@@ -14,6 +14,7 @@ from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCall
 
 from polyrl_hf.errors import PolyRLError
 from polyrl_hf.files import read_json, write_json
+from polyrl_hf.hardware import has_bfloat16
 
 _COMPLETE = "complete.json"
 
@@ -39,7 +40,9 @@ class BaseConfig(TrainingArguments):
         self.use_cpu: bool = self.use_cpu or not torch.cuda.is_available()
         if self.bf16 is None:
             self.bf16 = not self.fp16 and has_bfloat16("cpu" if self.use_cpu else "cuda")
-        self.require(learning_rate=self.learning_rate > 0, per_device_train_batch_size=self.per_device_train_batch_size > 0)
+        self.require(
+            learning_rate=self.learning_rate > 0, per_device_train_batch_size=self.per_device_train_batch_size > 0
+        )
         self.require(save_steps=self.save_steps > 0, gradient_accumulation_steps=self.gradient_accumulation_steps > 0)
         if self.ignore_data_skip:
             raise PolyRLError("ignore_data_skip would break resuming. Leave it off.")
@@ -53,12 +56,6 @@ class BaseConfig(TrainingArguments):
         for name, holds in conditions.items():
             if not holds:
                 raise PolyRLError(f"{name} is out of range: {getattr(self, name)}.")
-
-
-def has_bfloat16(device: str) -> bool:
-    if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def last_checkpoint(folder: str | Path) -> Path | None:
@@ -121,8 +118,12 @@ class BaseTrainer(Trainer):
 
 def _verify(checkpoint: Path) -> None:
     for name, size in read_json(checkpoint / _COMPLETE)["sizes"].items():
-        if not (checkpoint / name).exists() or ((checkpoint / name).is_file() and (checkpoint / name).stat().st_size != size):
-            raise PolyRLError(f"The checkpoint {checkpoint} is damaged ({name}). Remove it to resume from the one before.")
+        if not (checkpoint / name).exists() or (
+            (checkpoint / name).is_file() and (checkpoint / name).stat().st_size != size
+        ):
+            raise PolyRLError(
+                f"The checkpoint {checkpoint} is damaged ({name}). Remove it to resume from the one before."
+            )
 
 
 class _StopOnSignal(TrainerCallback):

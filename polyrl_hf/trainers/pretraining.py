@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from polyrl_hf.chem import Polymer, try_polymer
+from polyrl_hf.chem import Polymer
 from polyrl_hf.errors import PolyRLError
 from polyrl_hf.models.codec import Codec, Tokens
 from polyrl_hf.models.likelihood import likelihood
@@ -39,9 +39,9 @@ class PretrainConfig(BaseConfig):
     per_device_train_batch_size: int = 64
     per_device_eval_batch_size: int = 256
     eval_strategy: str = "steps"
-    eval_steps: float | None = 500
+    eval_steps: float | None = 1000
     logging_steps: float = 50
-    save_steps: float = 250
+    save_steps: float = 500
     prediction_loss_only: bool = True
 
     def __post_init__(self) -> None:
@@ -86,14 +86,15 @@ class PretrainTrainer(BaseTrainer):
     def _validity(self) -> float:
         generator = torch.Generator(self.args.device).manual_seed(self.state.global_step)
         rows, _ = sample_tokens(self.model.eval(), self.args.eval_samples, self.codec, generator)
-        texts = self.codec.decode([row for row in rows if row[-1] == self.codec.end])
-        return sum(try_polymer(text)[0] is not None for text in texts) / len(rows)
+        return sum(polymer is not None for polymer, _ in self.codec.read(rows)[1]) / len(rows)
 
     def _encode(self, texts: Sequence[str], *, respell: bool) -> list[Tokens]:
         # Seeded by the batch, so that a resumed run sees the same spellings.
         rng = Random(f"{self.args.seed} {self.state.global_step} {texts[0]}")
         chance = self.args.respell_probability * respell
-        shown = [Polymer(t).respell(rng, shuffle=self.args.shuffle_atoms) if rng.random() < chance else t for t in texts]
+        shown = [
+            Polymer(t).respell(rng, shuffle=self.args.shuffle_atoms) if rng.random() < chance else t for t in texts
+        ]
         rows = [row or self.codec.encode([text])[0] for row, text in zip(self.codec.encode(shown), texts, strict=True)]
         if None in rows:
             raise PolyRLError(f"{texts[rows.index(None)]} is longer than the model's {self.codec.max_length} tokens.")

@@ -11,11 +11,11 @@ from polyrl_hf.errors import PolyRLError
 from polyrl_hf.files import claim, numbered_folder
 from polyrl_hf.options.generators import Publishing, Training
 from polyrl_hf.options.recipes import Recipe, fill_dataclass, read_recipe
+from polyrl_hf.runs.folder import RECIPE
 
 T = TypeVar("T")
 TrainingT = TypeVar("TrainingT", bound=Training)
 
-RECIPE_FILE = "run.yaml"
 # These may change when a run is resumed. Any other change would make it a different run.
 _ADJUSTABLE = {"output_dir", "resume", "max_samples", "max_calls", "save_steps", "report_to", *Publishing.model_fields}
 
@@ -24,7 +24,7 @@ def resolve(cls: type[TrainingT], config: Recipe, overrides: Mapping[str, Any]) 
     """The options. When resuming, they are the saved ones."""
     given = {**(read_recipe(config) if config else {}), **overrides}
     if given.get("resume"):
-        saved_file = Path(given.get("output_dir") or "") / RECIPE_FILE
+        saved_file = Path(given.get("output_dir") or "") / RECIPE
         if not given.get("output_dir") or not saved_file.is_file():
             raise PolyRLError("resume needs the output_dir of a run that was started. It must hold run.yaml.")
         saved = cls.resolve(saved_file, {})
@@ -59,8 +59,3 @@ def output_folder(options: Training, stem: str) -> Iterator[Path]:
         except KeyboardInterrupt:
             say(f"Go on with: polyrl {stem} --resume --output_dir {shared}")
             raise
-
-
-def publish(model: Path, options: Publishing, name: str) -> None:
-    if options.push_to_hub:
-        say(f"Pushed the model to {hub.push(model, options.hub_model_id or name, private=options.hub_private_repo)}.")

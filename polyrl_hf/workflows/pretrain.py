@@ -20,8 +20,10 @@ from polyrl_hf.models.priors import Prior, load_prior
 from polyrl_hf.models.tokenization import default_tokenizer
 from polyrl_hf.options.generators import PretrainOptions
 from polyrl_hf.options.recipes import Recipe
+from polyrl_hf.runs.folder import RECIPE
 from polyrl_hf.trainers.pretraining import PretrainConfig, PretrainTrainer
 from polyrl_hf.workflows import launch
+from polyrl_hf.workflows.publishing import publish
 
 _FINE_TUNING_RATE = 5e-4
 
@@ -40,7 +42,7 @@ def pretrain(corpus: Any = None, config: Recipe = None, **overrides: Any) -> Pat
             raise PolyRLError(f"{folder} has already finished. To train it further, pass it as --prior.")
         args.output_dir = str(folder / "checkpoints")
         if args.process_index == 0:
-            options.save(folder / launch.RECIPE_FILE)
+            options.save(folder / RECIPE)
             if not (folder / "data").exists():
                 codec = Codec(prior.tokenizer, prior.model)
                 pretraining.prepare(options.corpus, options.column, codec, options.max_polymers, folder / "data")
@@ -57,14 +59,17 @@ def pretrain(corpus: Any = None, config: Recipe = None, **overrides: Any) -> Pat
             result = trainer.evaluate()
 
         if args.process_index == 0:
-            prior.model, prior.index = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False), prior.index | index
+            prior.model, prior.index = (
+                trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False),
+                prior.index | index,
+            )
             with atomic(folder / "model") as scratch:
                 prior.save(scratch, _card(prior, trainer, result, sources), options.save_dtype)
             write_json(folder / "metrics.json", {**result, "history": trainer.state.log_history})
             for name in ("data", "checkpoints"):
                 shutil.rmtree(folder / name, ignore_errors=True)
             say(f"Saved the generator. Use it with --prior {folder}")
-            launch.publish(folder / "model", options, folder.resolve().name)
+            publish(folder / "model", options, folder.resolve().name)
     return folder
 
 
@@ -85,9 +90,14 @@ def _starting_point(options: PretrainOptions) -> Prior:
 
 
 def _card(prior: Prior, trainer: PretrainTrainer, result: dict[str, float], sources: dict[str, int]) -> str:
-    credits = {"virtual": "virtual polymerisation by polyrl-hf", **{name: entry.credit for name, entry in NAMED_SETS.items()}}
+    credits = {
+        "virtual": "virtual polymerisation by polyrl-hf",
+        **{name: entry.credit for name, entry in NAMED_SETS.items()},
+    }
     facts = {
-        "Training polymers": "; ".join(f"{n:,} from {credits.get(name, 'a local table')}" for name, n in sources.items()),
+        "Training polymers": "; ".join(
+            f"{n:,} from {credits.get(name, 'a local table')}" for name, n in sources.items()
+        ),
         "Training": f"{trainer.state.global_step:,} steps, {trainer.state.epoch:.2f} epochs",
         "Validation loss": f"{result['eval_loss']:.3f} nats per token",
         "Valid samples": f"{result['eval_validity']:.1%} of {trainer.args.eval_samples:,}, at temperature 1",
@@ -104,4 +114,6 @@ class _Progress(TrainerCallback):
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: dict[str, float], **kwargs: Any) -> None:
         loss, valid = metrics["eval_loss"], metrics["eval_validity"]
-        say(f"Step {state.global_step:,} of {state.max_steps:,}: validation loss {loss:.3f}, {valid:.1%} of samples valid")
+        say(
+            f"Step {state.global_step:,} of {state.max_steps:,}: validation loss {loss:.3f}, {valid:.1%} of samples valid"
+        )

@@ -1,0 +1,55 @@
+"""`polyrl sample`."""
+
+import sys
+from collections.abc import Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+import torch
+
+from polyrl_hf.console import say
+from polyrl_hf.data.output import write_csv, write_table
+from polyrl_hf.files import require_new
+from polyrl_hf.hardware import has_bfloat16
+from polyrl_hf.models.codec import Codec
+from polyrl_hf.models.priors import Prior, load_prior
+from polyrl_hf.models.sampling import sample_tokens
+from polyrl_hf.options.generators import SampleOptions
+from polyrl_hf.options.recipes import Recipe
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+COLUMNS = ("psmiles", "error")
+_BATCH = 512
+
+
+def sample(config: Recipe = None, **overrides: Any) -> "pd.DataFrame | None":
+    """Unfiltered strings and why each is invalid, if it is. With `output`, they go to that file. See `SampleOptions`."""
+    options = SampleOptions.resolve(config, overrides)
+    if options.output:
+        stream(options)
+        return None
+    import pandas as pd
+
+    return pd.DataFrame(list(_draw(load_prior(options.prior), options)), columns=COLUMNS)
+
+
+def stream(options: SampleOptions) -> None:
+    rows = _draw(load_prior(options.prior), options)
+    if options.output:
+        write_table(require_new(options.output), COLUMNS, rows)
+        say(f"Wrote {options.count:,} samples to {options.output}.")
+    else:
+        write_csv(sys.stdout, chain([COLUMNS], rows))
+
+
+def _draw(prior: Prior, options: SampleOptions) -> Iterator[tuple[str, str]]:
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    model, codec = prior.model.to(device), Codec(prior.tokenizer, prior.model)
+    generator = torch.Generator(device).manual_seed(options.seed)
+    for done in range(0, options.count, _BATCH):
+        with torch.autocast(device, torch.bfloat16, enabled=has_bfloat16(device)):
+            rows, _ = sample_tokens(model, min(_BATCH, options.count - done), codec, generator, options.temperature)
+        texts, parsed = codec.read(rows)
+        yield from ((text, error) for text, (_, error) in zip(texts, parsed, strict=True))
