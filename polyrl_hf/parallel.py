@@ -61,7 +61,7 @@ def ordered_map(
 def _processes(job: Callable[[Any], Any], workers: int) -> Iterator[tuple[Callable[[Any], Any], int]]:
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (job, os.getpid()))
     try:
-        yield partial(pool.submit, _run), workers
+        yield (lambda batch: pool.submit(_run, batch)), workers
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -83,7 +83,10 @@ def _start_worker(job: Callable[[Any], Any], parent: int) -> None:
 
     global _job
     _job = job
+    os.environ["OMP_NUM_THREADS"] = "1"  # for libraries that the job has yet to load
     threadpool_limits(1)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
 

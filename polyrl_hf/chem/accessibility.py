@@ -6,6 +6,7 @@ from polyrl_hf.chem.polymer import Polymer
 from polyrl_hf.chem.reactions import pattern
 
 _HALOGEN = "F,Cl,Br,I"
+_BULKY = "[X4;H0;!$(C(F)(F)F);!$(S);!R;!$(*(a)a)]"
 # Model-labelled, from general organic chemistry. Each group is reactive, or does not survive in a film.
 UNSTABLE_GROUPS = {
     "peroxide or sulfenate": "O~[O,SX2]",
@@ -43,7 +44,7 @@ UNSTABLE_GROUPS = {
     "quinoid or antiaromatic ring": "[$(C1=CC=C1),$([#6]1(=[#6,#7,#8])[#6]=,:[#6][#6](=[#6,#7,#8])C=C1)]",
     "charged group": "[!+0;!$([+]~[-]);!$([-]~[+])]",
     "unusual element": "[!#0;!#1;!#6;!#7;!#8;!#9;!#14;!#15;!#16;!#17;!#32;!#35;!#53]",
-    "two bulky groups on one ring bond": "[X4;H0;!$(C(F)(F)F);!$(S);!R;!$(*(a)a)]-c:c-[X4;H0;!$(C(F)(F)F);!$(S);!R;!$(*(a)a)]",
+    "two bulky groups on one ring bond": f"{_BULKY}-c:c-{_BULKY}",
 }
 
 

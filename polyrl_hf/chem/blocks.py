@@ -69,10 +69,14 @@ def least_repeat(blocks: Blocks) -> Blocks:
     return min(rotations(blocks[:period]) + rotations(reverse_all(blocks[:period])), key=_cut_preference)
 
 
-def _cut_preference(blocks: Blocks) -> tuple[bool, bool, Blocks]:
+def _cut_preference(blocks: Blocks) -> tuple[tuple[bool, bool], Blocks]:
     """Chemists cut at a single bond, and before an oxygen or nitrogen, where they can."""
-    first = blocks[0]
-    return _MULTIPLE_HEAD.search(first) is not None, not first.startswith(("[1*]O", "[1*]N")), blocks
+    return _head_preference(blocks[0]), blocks
+
+
+@lru_cache(CACHE_SIZE)
+def _head_preference(block: str) -> tuple[bool, bool]:
+    return _MULTIPLE_HEAD.search(block) is not None, not block.startswith(("[1*]O", "[1*]N"))
 
 
 def is_double_stranded(block: str) -> bool:

@@ -21,25 +21,29 @@ _LABEL = re.compile(r"\[(\d+)\*\]")
 _RELABEL = ("[2*]", "[1*]")
 
 
-def split(mol: Chem.Mol, ends: Ends) -> list[Blocks]:
-    """The unit's blocks from head to tail: one sequence, or two where a ladder's cuts depend on the direction.
+def split(mol: Chem.Mol, closures: Sequence[Ends]) -> list[Blocks]:
+    """Each reading of the unit as blocks from head to tail. Only four-ended units can have several.
 
     The chain is a ladder only if no single bond holds it together.
     """
-    if len(ends.heads) == 1:
-        path = Chem.GetShortestPath(mol, ends.heads[0], ends.tails[0])
-        return [between(mol, _bridges(mol, list(pairwise(path))))]
+    size, readings = mol.GetNumAtoms(), []
+    for ends in closures:
+        if len(ends.heads) == 1:
+            path = Chem.GetShortestPath(mol, ends.heads[0], ends.tails[0])
+            return [between(mol, _bridges(mol, list(pairwise(path))))]
 
-    # The middle unit of a trimer has all its rings closed, wherever the author cut it.
-    size = mol.GetNumAtoms()
-    trimer = link([(mol, ends)] * 3)
-    steps = list(pairwise(Chem.GetShortestPath(trimer, ends.heads[0], ends.tails[0] + 2 * size)))
-    bridges = _bridges(trimer, [step for step in steps if step[1] // size == 1])
-    readings = []
-    for cuts in [bridges] if bridges else _junctions(trimer, steps, range(size, 2 * size)):
-        if cuts := [cut for cut in cuts if max(j for _, j in cut) // size == 1]:
-            readings.append(between(trimer, [*cuts, tuple((i + size, j + size) for i, j in cuts[0])]))
-    return readings or [(as_block(mol, ends),)]
+        # The middle unit of a trimer has all its rings closed, wherever the author cut it.
+        trimer = link([(mol, ends)] * 3)
+        steps = list(pairwise(Chem.GetShortestPath(trimer, ends.heads[0], ends.tails[0] + 2 * size)))
+        bridges = _bridges(trimer, [step for step in steps if step[1] // size == 1])
+        choices = [bridges] if bridges else _junctions(trimer, steps, range(size, 2 * size))
+        choices = [[cut for cut in cuts if max(j for _, j in cut) // size == 1] for cuts in choices]
+        for cuts in choices:
+            repeat = [*cuts, *(tuple((i + size, j + size) for i, j in cut) for cut in cuts[:1])]
+            readings.append(between(trimer, repeat) if cuts else (as_block(mol, ends),))
+        if not bridges and all(any(all(i < size <= j for i, j in cut) for cut in cuts) for cuts in choices):
+            break  # the author cut where we do, so the other closure has the same blocks
+    return readings
 
 
 def as_block(mol: Chem.Mol, ends: Ends) -> str:
@@ -133,7 +137,10 @@ def between(mol: Chem.Mol, cuts: list[Cut]) -> Blocks:
             bonds.append(bond.GetIdx())
             labels.append((2 * k + 3, 2 * k + 2) if bond.GetBeginAtomIdx() == step[0] else (2 * k + 2, 2 * k + 3))
     pieces: list[list[str]] = [[] for _ in cuts[1:]]
-    for piece in Chem.MolToSmiles(Chem.FragmentOnBonds(mol, bonds, dummyLabels=labels), canonical=False).split("."):
+    broken = Chem.FragmentOnBonds(mol, bonds, dummyLabels=labels)
+    starts = {j for cut in cuts[:-1] for _, j in cut}
+    inside = [atom for atoms in Chem.GetMolFrags(broken) if not starts.isdisjoint(atoms) for atom in atoms]
+    for piece in Chem.MolFragmentToSmiles(broken, inside, canonical=False).split("."):
         parts = _LABEL.split(piece)
         if len(parts) > 1 and 0 <= (place := (int(parts[1]) - 3) // 2) < len(pieces):
             parts[1::2] = [_RELABEL[int(number) % 2] for number in parts[1::2]]

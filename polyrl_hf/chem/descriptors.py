@@ -21,6 +21,8 @@ RATIOS = {
     "volume per backbone bond": ("volume", "backbone length"),
     "volume per backbone rotor": ("volume", "backbone rotors"),
     "backbone bonds per rotor": ("backbone length", "backbone rotors"),
+    "permachor per volume": ("permachor", "volume"),
+    "polar atoms per volume": ("polar atoms", "volume"),
     "mass per volume": ("mass", "volume"),
     "cohesion per volume": ("cohesion", "volume"),
     "polarisability per volume": ("polarisability", "volume"),
@@ -75,7 +77,15 @@ def atom_descriptors(c: Chains) -> dict[str, Array]:
         + 15 * oxo + 3.3 * bridging_oxygen + 28 * hydroxyl + 4 * nitrogen + 10 * amine_h + 20 * nitrile
         + 1.2 * fluorine + 11.5 * halogen + 3.4 * silicon + 12 * ((z == 15) | (z == 16))
     )  # fmt: skip
+    # In the manner of Salame's Permachor, whose mean along the backbone falls as log permeability rises.
+    acyclic_carbon = carbon & ~aromatic & ~carbonyl & ~triple
+    permachor = (
+        acyclic_carbon * np.select([~saturated, h >= 2, h == 1], [-6, 15, 0], -50) + 10 * aromatic + 70 * ether
+        + 51 * (oxo + (bridging_oxygen & (acyl_neighbours > 0))) + 255 * hydroxyl + 205 * nitrile
+        + 258 * (amine_h > 0) + 60 * (nitrogen & ~triple & (h == 0)) + 108 * halogen + 35 * fluorine - 116 * silicon
+    )  # fmt: skip
     columns = {
+        "permachor": (permachor + 40) / 60,
         "volume": volume / 15,
         "mass": (_MASS[z] + 1.008 * h) / 14,
         "polarisability": _POLARISABILITY[z] + 0.39 * h,
@@ -143,5 +153,5 @@ def descriptors(chains: Chains) -> dict[str, Array]:
     table = chains.total(np.stack(list(parts.values()), axis=1)) / chains.sizes[:, None]
     means = dict(zip(parts, table.T, strict=True))
     return means | {
-        name: np.log((means[top] + 0.02) / (means[bottom] + 0.02)) for name, (top, bottom) in RATIOS.items()
+        name: np.log((means[top].clip(min=0) + 0.02) / (means[bottom] + 0.02)) for name, (top, bottom) in RATIOS.items()
     }

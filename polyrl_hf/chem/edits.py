@@ -97,7 +97,8 @@ def _symmetry(part: str) -> list[int]:
 @lru_cache(4096)
 def _side_groups(part: str) -> dict[tuple[int, ...], str]:
     """For each single bond that leads away from the backbone, the SMILES of what it leads to."""
-    mol, found = block.molecule(part), {}
+    mol = block.molecule(part)
+    found: dict[tuple[int, ...], str] = {}
     neighbours = [[other.GetIdx() for other in atom.GetNeighbors()] for atom in mol.GetAtoms()]
     stars = {atom.GetIdx() for atom in mol.GetAtoms() if not atom.GetAtomicNum()}
     for inner, outer in mol.GetSubstructMatches(pattern(_SIDE_BOND), uniquify=False):

@@ -38,7 +38,7 @@ class Polymer:
         try:
             psmiles, letters = plain_ends(text)
             mol = read_unit(psmiles)
-            readings = [block.least_repeat(blocks) for ends in closures(mol, letters) for blocks in split(mol, ends)]
+            readings = [block.least_repeat(blocks) for blocks in split(mol, closures(mol, letters))]
             self._fill(min(readings, key=_most_regular) if len(readings) > 1 else readings[0], psmiles)
         except InvalidPolymerError as error:
             raise InvalidPolymerError(error.reason, text) from None

@@ -94,4 +94,5 @@ def _unit(text: str) -> tuple[Chem.Mol, Ends]:
 
 @lru_cache(CACHE_SIZE)
 def _blocks(text: str) -> Blocks:
-    return split(*_unit(text))[0]
+    mol, ends = _unit(text)
+    return split(mol, [ends])[0]

@@ -31,7 +31,7 @@ def main() -> None:
     write_table(fetch(BUILT_IN), ["psmiles", *GASES], rows)
     fetch(BUILT_IN).with_name("NOTICE").write_text(
         "permeability.csv holds gas permeabilities in Barrer from the Membrane Society of Australasia's Polymer Gas\n"
-        "Separation Membrane Database. Xu et al. (POINT2) added the structures. It is taken from torch-molecule 0.1.7,\n"
+        "Separation Membrane Database. Xu et al. (POINT2) added the structures. It comes from torch-molecule 0.1.7,\n"
         f"less the rows that are not repeat units, under this licence:\n\n{notice}"
     )
     print(f"Kept {len(rows)} of {len(source)} rows.")

@@ -53,7 +53,8 @@ def find_targets(table: Table, rows: Sequence[Row], wanted: Sequence[str]) -> li
     for target in filter(None, (_gas(title, i) for i, title in columns.items())):
         if (twin := gases.get(target.name)) and twin.in_barrer == target.in_barrer:
             raise PolyRLError(
-                f'{table.name} has two columns for one gas: "{columns[twin.column]}" and "{columns[target.column]}". Keep one.'
+                f'{table.name} has two columns for one gas: "{columns[twin.column]}" and '
+                f'"{columns[target.column]}". Keep one.'
             )
         if not twin or target.in_barrer:
             gases[target.name] = target
@@ -62,10 +63,11 @@ def find_targets(table: Table, rows: Sequence[Row], wanted: Sequence[str]) -> li
         filled = [row.cells[i] for row in rows if row.cells[i]]
         numeric = 2 * sum(bool(readings(cell)) for cell in filled) > len(filled)
         mentioned = _MENTION.findall(_words(title))
-        if len(mentioned) == 1 and numeric and f"log10_{(gas := gas_name(mentioned[0]))}" not in gases:
+        if len(mentioned) == 1 and numeric and f"log10_{gas_name(mentioned[0])}" not in gases:
+            formula = gas_name(mentioned[0])
             raise PolyRLError(
-                f'{table.name}: the unit of "{title}" is unclear. Name it {gas} for permeability in Barrer, or '
-                f"log10_{gas} for its logarithm. To take it as it is, name it with --targets."
+                f'{table.name}: the unit of "{title}" is unclear. Name it {formula} for permeability in Barrer, or '
+                f"log10_{formula} for its logarithm. To take it as it is, name it with --targets."
             )
         if numeric and not mentioned and not _BOOKKEEPING.fullmatch(_words(title)):
             others.append(Target(title, i))

@@ -107,7 +107,7 @@ def important_fragments(explanations: Sequence[Explanation], count: int) -> list
 
 
 def _attribute(polymer: Polymer, values: Shapley, quantities: list[str], weights: Array, offset: Array) -> Explanation:
-    """A fragment's value is spread over the atoms of all its occurrences, and a descriptor's over those that count in it."""
+    """A fragment's value goes to the atoms of all its occurrences, and a descriptor's to those that count in it."""
     graph = chains([polymer])
     size = polymer.heavy_atoms
     labelled, written = blocks.spell_graph(polymer.blocks)

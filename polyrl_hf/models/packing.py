@@ -109,8 +109,11 @@ def _attention(
     outputs = []
     with torch.autocast(query.device.type, enabled=False):
         for shape, *states in zip(layout.shapes, *split, strict=True):
+            queries, keys, values = (part.unflatten(0, shape).transpose(1, 2) for part in states)
             attended = nn.functional.scaled_dot_product_attention(
-                *(part.unflatten(0, shape).transpose(1, 2) for part in states),
+                queries,
+                keys,
+                values,
                 dropout_p=settings.get("dropout", 0.0),
                 is_causal=True,
                 scale=settings.get("scaling"),

@@ -110,7 +110,7 @@ class PolymerRNNForCausalLM(PreTrainedModel, GenerationMixin):
         return PolymerRNNOutput(
             loss=loss,
             logits=logits,
-            cache=torch.stack(state) if isinstance(state, tuple) else state[None],  # type: ignore[index]
+            cache=torch.stack(state) if isinstance(state, tuple) else state[None],
             hidden_states=(hidden,) if output_hidden_states else None,
         )
 

@@ -9,7 +9,7 @@ from transformers.cache_utils import Cache, DynamicLayer
 from polyrl_hf.models.codec import Codec, Tokens
 
 # Looking for finished rows makes the host wait for an accelerator, so there it is done only now and then.
-_ACCELERATOR_CHECK_STEPS = 16
+CHECK_STEPS = {"cpu": 1, "accelerator": 16}
 
 
 class _Layer(DynamicLayer):
@@ -49,7 +49,7 @@ def sample_tokens(
     cache: Any = None if recurrent else Cache(layers=layers)
     bias = torch.zeros(config.vocab_size, device=device)
     bias[codec.banned] = -torch.inf
-    check_steps = 1 if device.type == "cpu" else _ACCELERATOR_CHECK_STEPS
+    check_steps = CHECK_STEPS["cpu" if device.type == "cpu" else "accelerator"]
 
     tokens = torch.full((codec.max_length, count), -1, device=device)
     logp = torch.zeros(codec.max_length, count, device=device)

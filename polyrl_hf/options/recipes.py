@@ -77,7 +77,7 @@ def read_recipe(config: str | Path) -> dict[str, Any]:
 
 def fill_dataclass(cls: type[T], values: Mapping[str, Any], also_known: Iterable[str] = ()) -> T:
     """A Hugging Face style configuration, with names and types checked, which its own constructor leaves undone."""
-    types = {field.name: field.type for field in dataclasses.fields(cls) if field.init}  # type: ignore[arg-type]
+    types: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(cls) if field.init}  # type: ignore[arg-type]
     checked = {}
     for name, value in values.items():
         if name not in types:

@@ -1,4 +1,4 @@
-"""The default model: the mean of a Gaussian process and extra trees, on features of the endless chain."""
+"""The default model: a blend of extra trees, a Gaussian process and small networks, on features of the endless chain."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +13,7 @@ from polyrl_hf.predictors.base import FeatureRegressor, Features, Inputs, common
 from polyrl_hf.predictors.gaps import Group, groups
 from polyrl_hf.predictors.gaussian import Process, fit_process
 from polyrl_hf.predictors.kernels import Kernels
+from polyrl_hf.predictors.network import Networks
 from polyrl_hf.predictors.trees import Trees
 
 # A process costs the cube of its size, so it sees a sample of a larger table. The trees see all of it.
@@ -36,6 +37,8 @@ class Member:
     kernels: Kernels
     vocabulary: Array
     trees: Trees
+    small_vocabulary: Array
+    networks: Networks
 
     @classmethod
     def fit(cls, labels: Labels, group: Group, seed: int) -> Self:
@@ -43,7 +46,8 @@ class Member:
 
         polymers = [labels.polymers[row] for row in group.rows]
         features = Inputs(polymers).features
-        vocabulary = common_fragments(features.fragments, max(2, len(polymers) // 300), radius=2)
+        vocabulary = common_fragments(features.fragments, max(1, len(polymers) // 400))
+        small = common_fragments(features.fragments, max(2, len(polymers) // 300), radius=2)
         forest = ExtraTreesRegressor(_TREES, max_features=0.3, random_state=seed)
         forest.fit(_table(features, vocabulary), group.values.squeeze())
 
@@ -55,7 +59,19 @@ class Member:
         sizes, axes = np.sqrt(variances[::-1].clip(min=1e-6)), axes.T[::-1]
         processes = [fit_process(gram, values @ axis, doubt @ axis @ axis) for axis in axes / sizes[:, None]]
         components = axes * sizes[:, None]
-        return cls(group.columns, group.mean, group.scale, components, processes, kernels, vocabulary, Trees.of(forest))
+        networks = Networks.fit(_network_inputs(features, kernels, small), group.values, seed)
+        return cls(
+            group.columns,
+            group.mean,
+            group.scale,
+            components,
+            processes,
+            kernels,
+            vocabulary,
+            Trees.of(forest),
+            small,
+            networks,
+        )
 
     def predict(self, features: Features) -> tuple[Array, Array]:
         kernels, own = self.kernels(features)
@@ -66,8 +82,13 @@ class Member:
             sum(weight * kernel for weight, kernel in zip(first.weights, kernels, strict=True)) @ self._whitening
         )
         variance = (first.weights @ own - np.square(explained).sum(1)).clip(min=0) + np.median(first.noise)
-        spread = np.sqrt((variance + disagreement.mean(1)) / 2)
-        return (smooth + rough) / 2 * self.scale + self.mean, np.repeat(spread[:, None], len(self.scale), axis=1)
+        learned = self.networks.predict(_network_inputs(features, self.kernels, self.small_vocabulary))
+        spread = np.sqrt(
+            (variance + disagreement.mean(1)) / 2 + np.var([smooth, rough, learned], axis=0, ddof=1).mean(1)
+        )
+        return (rough / 2 + smooth / 4 + learned / 4) * self.scale + self.mean, np.repeat(
+            spread[:, None], len(self.scale), axis=1
+        )
 
     @cached_property
     def _duals(self) -> Array:
@@ -94,6 +115,10 @@ class Ensemble(FeatureRegressor):
         order = np.concatenate([member.columns for member in self.members]).argsort()
         means, spreads = zip(*(member.predict(features) for member in self.members), strict=True)
         return np.hstack(means)[:, order], np.hstack(spreads)[:, order]
+
+
+def _network_inputs(features: Features, kernels: Kernels, vocabulary: Array) -> Array:
+    return np.hstack([8 * kernels.scaled(features), 2 * np.sqrt(features.fragments.matrix(vocabulary))])
 
 
 def _table(features: Features, vocabulary: Array) -> Array:

@@ -32,7 +32,7 @@ def groups(labels: Labels) -> list[Group]:
     found = []
     for columns in filter(None, [together, *([k] for k in range(known.shape[1]) if k not in together)]):
         rows = np.flatnonzero(known[:, columns].any(1))
-        values = labels.values[np.ix_(rows, columns)]
+        values = labels.values[rows][:, columns]
         mean, scale = np.nanmean(values, 0), np.nanstd(values, 0).clip(min=1e-9)
         found.append(Group(np.array(columns), rows, mean, scale, *_fill((values - mean) / scale)))
     return found

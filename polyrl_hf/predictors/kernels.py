@@ -42,8 +42,8 @@ class Kernels:
     training: Features
 
     def __call__(self, features: Features) -> tuple[list[Array], Array]:
-        """The kernels, each with shape (polymers, training), and each polymer's with itself, with shape (6, polymers)."""
-        x, reference = self._scaled(features), self._reference
+        """The kernels, each (polymers, training), and each polymer's with itself, (6, polymers)."""
+        x, reference = self.scaled(features), self._reference
         linear, norms = x @ reference.T, (x * x).sum(1)
         distance = np.sqrt(3 * (norms[:, None] + (reference * reference).sum(1) - 2 * linear).clip(min=0))
         smooth = [(1 + scaled) * np.exp(-scaled) for scaled in (distance / 2, distance * 1.5)]
@@ -56,14 +56,14 @@ class Kernels:
 
     @cached_property
     def _reference(self) -> Array:
-        return self._scaled(self.training)
+        return self.scaled(self.training)
 
     @cached_property
     def _scaling(self) -> tuple[Array, Array]:
         training = _compressed(self.training.descriptors)
         return training.mean(0), (training.std(0) + 0.02) * np.sqrt(training.shape[1])
 
-    def _scaled(self, features: Features) -> Array:
+    def scaled(self, features: Features) -> Array:
         mean, scale = self._scaling
         return (_compressed(features.descriptors) - mean) / scale
 

@@ -32,7 +32,7 @@ MODELS = {
     "llm": "llm:LanguageModel",
     "endpoint": "endpoint:Endpoint",
 }
-_MIN_RESIDUALS = 10
+_MIN_RESIDUALS, _MIN_CLASS_RESIDUALS = 10, 60
 
 
 def model_class(name: str) -> type[Regressor]:
@@ -51,23 +51,32 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Calibration:
-    """`residuals` are held-out errors over their spread, with shape (predictions, targets) and NaN for gaps."""
+    """`residuals` are held-out errors over their spread, with shape (predictions, targets) and NaN for gaps.
+
+    A table is mostly one or two chemical classes, and a search soon dwells in a single one, which may be another. So
+    an interval is made wide enough to hold 90% of the errors in every class, and not just on the table's average.
+    """
 
     residuals: Array
+    classes: Array
     domain: Domain
 
     def factors(self, weights: Array) -> tuple[float, float]:
         """The standard error and the interval's half-width of this weighted sum of errors, per unit of spread."""
         used = np.flatnonzero(weights)
-        errors = self.residuals[:, used] @ weights[used]
-        errors = np.sort(np.abs(errors[np.isfinite(errors)]))
+        errors = np.abs(self.residuals[:, used] @ weights[used])
+        errors, classes = errors[np.isfinite(errors)], self.classes[np.isfinite(errors)]
         if len(errors) < _MIN_RESIDUALS and len(used) > 1:  # seldom measured together, so assume the worst
             std, width = np.sum([self.factors(weights * (np.arange(len(weights)) == k)) for k in used], axis=0)
             return std, width
         if not len(errors):
             return np.nan, np.nan
-        rank = min(int(np.ceil(COVERAGE * (len(errors) + 1))), len(errors))
-        return float(np.sqrt(np.mean(errors**2))), float(errors[rank - 1])
+        parts = [errors, *(errors[classes == k] for k in np.flatnonzero(np.bincount(classes) >= _MIN_CLASS_RESIDUALS))]
+        return float(np.sqrt(np.mean(errors**2))), max(map(_conformal_quantile, parts))
+
+
+def _conformal_quantile(errors: Array) -> float:
+    return float(np.sort(errors)[min(int(np.ceil(COVERAGE * (len(errors) + 1))), len(errors)) - 1])
 
 
 @dataclass
@@ -144,7 +153,7 @@ class Predictor:
 
 @dataclass(frozen=True)
 class Prediction:
-    """`mean` and `spread` have shape (polymers, targets). A mean is NaN where a language model gave no usable answer."""
+    """`mean` and `spread` have shape (polymers, targets). A mean is NaN where the model gave no answer."""
 
     predictor: Predictor
     mean: Array

@@ -1,11 +1,13 @@
 """Fit a predictor, and calibrate it on errors that it made on polymers it had not seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from polyrl_hf.chem import Polymer
 from polyrl_hf.chem.periodic import Array
 from polyrl_hf.data.labels import Labels, read_labels
 from polyrl_hf.data.named import BUILT_IN
@@ -15,9 +17,18 @@ from polyrl_hf.options.predictors import FitOptions
 from polyrl_hf.parallel import ordered_map
 from polyrl_hf.predictors.base import Inputs
 from polyrl_hf.predictors.domain import Domain
+from polyrl_hf.predictors.kernels import Kernels
 from polyrl_hf.predictors.predictor import Calibration, Predictor, model_class
 
-SPLITS = {"identity": identity_folds, "cluster": cluster_folds}
+_CLASSES = 5
+
+
+def chemical_classes(polymers: Sequence[Polymer], seed: int) -> Array:
+    """Broad classes, such as polyimides or aliphatic chains: k-means on the descriptors."""
+    from sklearn.cluster import KMeans
+
+    features = Inputs(polymers).features
+    return KMeans(_CLASSES, n_init=10, random_state=seed).fit_predict(Kernels(features).scaled(features))
 
 
 @dataclass
@@ -32,8 +43,13 @@ def fit_predictor(labels: Labels, options: FitOptions) -> Fitted:
     """Every fold fits its own hyperparameters. A model that is slow to fit is validated on one fold of each split."""
     slow = model_class(options.model).slow_to_fit
     jobs: list[tuple[str, Array]] = [("", np.zeros(len(labels.polymers), bool))]
-    for name, split in SPLITS.items():
-        folds = split(labels.polymers, options.folds, options.seed)
+    classes = chemical_classes(labels.polymers, options.seed)
+    splits = {
+        "identity": identity_folds(labels.polymers, options.folds, options.seed),
+        "cluster": cluster_folds(labels.polymers, options.folds, options.seed),
+        **({} if slow else {"class": classes}),
+    }
+    for name, folds in splits.items():
         tests = [folds == fold for fold in np.unique(folds)]
         jobs += [(name, test) for test in tests if np.isfinite(labels.values[~test]).sum(0).min() >= 5][
             : 1 if slow else None
@@ -54,8 +70,8 @@ def fit_predictor(labels: Labels, options: FitOptions) -> Fitted:
     for (name, test), (mean, spread) in folded:
         held_out[name][test] = mean
         residuals.append((labels.values[test] - mean) / spread)
-    # Design asks about new chemistry as well as close relatives, so the intervals learn from both splits.
-    predictor.calibration = Calibration(np.concatenate(residuals), predictor.calibration.domain)
+    owners = np.concatenate([classes[test] for _, test in jobs[1:]])
+    predictor.calibration = Calibration(np.concatenate(residuals), owners, predictor.calibration.domain)
     predictor.validation = {name: errors(labels, mean) for name, mean in held_out.items()}
     return Fitted(predictor, held_out)
 
@@ -67,7 +83,7 @@ def uncalibrated(labels: Labels, options: FitOptions) -> Predictor:
         "key": [polymer.key for polymer in labels.polymers],
         **dict(zip(labels.targets, labels.values.T.tolist(), strict=True)),
     }
-    calibration = Calibration(np.empty((0, len(labels.targets))), Domain.of(Inputs(labels.polymers)))
+    calibration = Calibration(np.empty((0, len(labels.targets))), np.empty(0, int), Domain.of(Inputs(labels.polymers)))
     return Predictor(options.model, model_class(options.model).fit(labels, options), labels.targets, calibration, known)
 
 

@@ -97,7 +97,7 @@ def write_predictor_comparison(
         folder,
         "comparison.html",
         title=title,
-        note=f"Errors in log10 Barrer on the answered ones of {len(measured)} held-out polymers. The time is for all of them.",
+        note=f"Errors in log10 Barrer on those answered of {len(measured)} held-out polymers. The time is for all.",
         header=header,
         rows=[[name, *map(rounded, values)] for name, *values in rows],
         figures={"Predicted against measured": save_figure(figure, folder, "parity")},

@@ -47,7 +47,8 @@ Pass this folder or repository to polyrl-hf as `--predictor`. Permeabilities are
 ## Held-out errors
 
 The split by identity holds out polymers at random. The split by cluster holds out whole groups of similar polymers,
-and is the better guide for new chemistry. The 90% intervals are calibrated on the errors of both.
+and is the better guide for new chemistry. The split by class holds out a fifth of chemical space at a time.
+The intervals hold 90% of all these errors in every class, so on familiar chemistry they hold more.
 
 {error_table(fitted.predictor)}
 

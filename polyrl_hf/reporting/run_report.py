@@ -77,7 +77,8 @@ def _card(row: dict[str, Any], known: pd.DataFrame, bound: UpperBound | None) ->
         facts[f"{bound.pair} selectivity"] = rounded(10 ** (row[f"pred_{fast}"] - row[f"pred_{slow}"]), 2)
         if is_number(measured.get(fast, np.nan) + measured.get(slow, np.nan)):
             notes.append(
-                f"{rounded(10 ** measured[fast])} Barrer, selectivity {rounded(10 ** (measured[fast] - measured[slow]))}"
+                f"{rounded(10 ** measured[fast])} Barrer, "
+                f"selectivity {rounded(10 ** (measured[fast] - measured[slow]))}"
             )
     for target in (name for name in measured if name != "key" and not is_gas(name)):
         facts[target] = interval(row, target, logarithm=False)

@@ -78,7 +78,8 @@ def print_shortlist(run: Run, count: int = 10) -> None:
     out.print(table)
     if bound:
         out.print(
-            f"These are predictions, not measurements. P is in Barrer. A score of 2 lies on the {bound.year} upper bound, and ± is its 90% interval."
+            "These are predictions, not measurements. P is in Barrer.\n"
+            f"A score of 2 lies on the {bound.year} upper bound, and ± is its 90% interval."
         )
     out.print(
         f"All {len(run.candidates):,} candidates: {run.path / CANDIDATES}\nReport: {run.path / REPORT}", soft_wrap=True

@@ -53,7 +53,7 @@ class _Part:
 
     name: str
     term: spec.Term
-    measure: Callable[[Sequence[Polymer], Predict], Array]
+    measure: Callable[[Sequence[Polymer], Predict], Any]
     scale: float
     by_structure: Measure | None = None
 

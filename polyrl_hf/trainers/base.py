@@ -28,7 +28,7 @@ class BaseConfig(TrainingArguments):
     """
 
     bf16: bool | None = None
-    report_to: None | str | list[str] = "none"
+    report_to: str | list[str] | None = "none"
     remove_unused_columns: bool = False
     save_total_limit: int | None = 2
     ddp_find_unused_parameters: bool | None = False

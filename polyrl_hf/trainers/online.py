@@ -1,4 +1,4 @@
-"""The trainer that every algorithm shares: sampling, scoring, the budget, replay, logging, distribution and resuming."""
+"""What every algorithm shares: sampling, scoring, the budget, replay, logging, distribution and resuming."""
 
 import copy
 from collections.abc import Sequence

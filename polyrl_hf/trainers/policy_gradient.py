@@ -19,6 +19,7 @@ class ReinforceConfig(OnlineConfig):
     """
 
     centre_rewards: bool = True
+    replay_samples: int = 32
 
 
 class ReinforceTrainer(OnlineTrainer):

@@ -24,6 +24,8 @@ class ReinventConfig(OnlineConfig):
     sigma: float = 500.0
     certainty_coef: float = 0.0
     centre_rewards: bool = True
+    learning_rate: float = 4e-4
+    replay_samples: int = 32
 
     def __post_init__(self) -> None:
         self.require(sigma=self.sigma > 0, certainty_coef=self.certainty_coef >= 0)
@@ -55,8 +57,9 @@ class AHCConfig(ReinventConfig):
         top_fraction: The share of each rollout, from the best down, to learn from.
     """
 
-    top_fraction: float = 0.5
-    sigma: float = 60.0
+    top_fraction: float = 0.25
+    sigma: float = 200.0
+    replay_samples: int = 10
     centre_rewards: bool = False
 
     def __post_init__(self) -> None:
@@ -83,7 +86,8 @@ class AugmentedMemoryConfig(ReinventConfig):
 
     augmentation_rounds: int = 2
     shuffle_atoms: bool = False
-    replay_size: int = 50
+    replay_size: int = 32
+    learning_rate: float = 2e-4
 
     def __post_init__(self) -> None:
         self.require(augmentation_rounds=self.augmentation_rounds >= 0)

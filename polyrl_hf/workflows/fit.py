@@ -51,6 +51,6 @@ def _describe(labels: Labels) -> None:
     if labels.conflicts:
         polymer, target, low, high, places = max(labels.conflicts, key=lambda conflict: conflict[3] - conflict[2])
         say(
-            f"{len(labels.conflicts):,} sets of repeats conflict, and their medians are used. conflicts.csv lists them all.\n"
+            f"{len(labels.conflicts):,} sets of repeats conflict, and their medians are used. See conflicts.csv.\n"
             f"  {polymer}: {target} runs from {low:.3g} to {high:.3g} ({places})"
         )

@@ -47,9 +47,7 @@ def stream(options: PredictOptions) -> None:
     if screen.failed == screen.rows:
         raise PolyRLError(f"Nothing could be predicted. {screen.first_error}")
     if screen.failed:
-        say(
-            f"{screen.failed:,} of {screen.rows:,} rows have an error and no prediction. The first is {screen.first_error}"
-        )
+        say(f"{screen.failed:,} of {screen.rows:,} rows have an error. The first is {screen.first_error}")
 
 
 class _Screen:

@@ -114,6 +114,4 @@ class _Progress(TrainerCallback):
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: dict[str, float], **kwargs: Any) -> None:
         loss, valid = metrics["eval_loss"], metrics["eval_validity"]
-        say(
-            f"Step {state.global_step:,} of {state.max_steps:,}: validation loss {loss:.3f}, {valid:.1%} of samples valid"
-        )
+        say(f"Step {state.global_step:,} of {state.max_steps:,}: validation loss {loss:.3f}, validity {valid:.1%}")

@@ -25,7 +25,7 @@ _BATCH = 512
 
 
 def sample(config: Recipe = None, **overrides: Any) -> "pd.DataFrame | None":
-    """Unfiltered strings and why each is invalid, if it is. With `output`, they go to that file. See `SampleOptions`."""
+    """Unfiltered strings and their errors. With `output`, they go to that file. See `SampleOptions`."""
     options = SampleOptions.resolve(config, overrides)
     if options.output:
         stream(options)

@@ -1,0 +1,73 @@
+"""An RL step beside TRL's stock GRPOTrainer, on one checkpoint and batch: `python benchmarks/rl_step.py [PRIOR]`."""
+
+import os
+import sys
+import time
+from statistics import fmean, median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+import trl
+from datasets import Dataset
+from transformers import PrinterCallback, TrainerCallback
+
+from polyrl_hf import load_prior, trainers
+
+BATCH, STEPS = 128, 6
+# The rate is TRL's default. It is so low that every trainer goes on drawing from the prior, at equal lengths.
+SHARED = {
+    "per_device_train_batch_size": BATCH,
+    "max_steps": STEPS,
+    "learning_rate": 1e-6,
+    "save_strategy": "no",
+    "logging_steps": 1,
+}
+
+
+class Clock(TrainerCallback):
+    def __init__(self) -> None:
+        self.ends: list[float] = []
+
+    def on_step_end(self, *args: Any, **kwargs: Any) -> None:
+        self.ends.append(time.perf_counter())
+
+
+def reward(completions: list[str], **kwargs: Any) -> list[float]:
+    return [text.count("C") / len(text) for text in completions]
+
+
+def time_steps(trainer: Any, length_key: str) -> tuple[float, float]:
+    """The median seconds of a step after the first, and the mean tokens in a string."""
+    trainer.remove_callback(PrinterCallback)
+    trainer.add_callback(clock := Clock())
+    trainer.train()
+    lengths = [entry[length_key] for entry in trainer.state.log_history if length_key in entry]
+    return median(b - a for a, b in zip(clock.ends, clock.ends[1:], strict=False)), fmean(lengths)
+
+
+def main(name: str = "gpt2") -> None:
+    with TemporaryDirectory() as folder:
+        results = {}
+        prompts = Dataset.from_dict({"prompt": [""] * BATCH * STEPS})
+        for label, changes in {
+            "defaults": {},
+            "float32, no checkpointing": {"bf16": False, "gradient_checkpointing": False},
+        }.items():
+            prior = load_prior(name)
+            args = trl.GRPOConfig(
+                folder, use_cpu=True, max_completion_length=255, disable_tqdm=True, **SHARED, **changes
+            )
+            stock = trl.GRPOTrainer(prior.model, reward, args, prompts, processing_class=prior.tokenizer)
+            results[f"TRL GRPOTrainer, {label}"] = time_steps(stock, "completions/mean_length")
+        for trainer, changes in ((trainers.GRPOTrainer, {"beta": 0}), (trainers.ReinventTrainer, {})):
+            ours = trainer(name, reward, trainer.config_class(folder, use_cpu=True, **SHARED, **changes))
+            results[f"our {trainer.__name__}"] = time_steps(ours, "length")
+    baseline = results["TRL GRPOTrainer, defaults"][0]
+    for label, (seconds, length) in results.items():
+        print(f"{label}: {seconds:.2f} s a step, {length:.0f} tokens a string, {baseline / seconds:.1f} times as fast")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
