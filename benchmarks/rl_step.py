@@ -53,7 +53,7 @@ def main(name: str = "gpt2") -> None:
         prompts = Dataset.from_dict({"prompt": [""] * BATCH * STEPS})
         for label, changes in {
             "defaults": {},
-            "float32, no checkpointing": {"bf16": False, "gradient_checkpointing": False},
+            "float32, no checkpointing": {"bf16": False, "activation_checkpointing": False},
         }.items():
             prior = load_prior(name)
             args = trl.GRPOConfig(

@@ -40,7 +40,7 @@ UNSTABLE_GROUPS = {
     "carbonic or carbamic acid": "[O,#7]C(=O)[OH]",
     "unprotected imine": "C=[NH]",
     "1,2-dicarbonyl": "[#6](=O)[#6]=O",
-    "strained ring": "[$([r3;!C]),$([r3,r4;X2,X3;C]),$([CX2;R]),$([r4;O,N,Si,S])]",
+    "strained ring": "[$([r3;!C]),$([r3,r4;X2,X3;#6]),$([CX2;R]),$([r4;O,N,Si,S])]",
     "quinoid or antiaromatic ring": "[$(C1=CC=C1),$([#6]1(=[#6,#7,#8])[#6]=,:[#6][#6](=[#6,#7,#8])C=C1)]",
     "charged group": "[!+0;!$([+]~[-]);!$([-]~[+])]",
     "unusual element": "[!#0;!#1;!#6;!#7;!#8;!#9;!#14;!#15;!#16;!#17;!#32;!#35;!#53]",

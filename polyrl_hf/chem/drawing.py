@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from rdkit import Chem
-from rdkit.Chem import rdDepictor
+from rdkit.Chem import rdCoordGen, rdDepictor, rdMolDescriptors
 from rdkit.Chem.Draw import rdMolDraw2D
 
 Colour = tuple[float, float, float]
@@ -12,7 +12,10 @@ Colour = tuple[float, float, float]
 def draw(smiles: str, size: tuple[int, int] = (420, 240), colours: Mapping[int, Colour] | None = None) -> str:
     """An SVG element. A wavy line marks each chain end, and `colours` shades atoms by their place in the SMILES."""
     mol = Chem.MolFromSmiles(smiles)
-    rdDepictor.Compute2DCoords(mol, useRingTemplates=True)
+    if rdMolDescriptors.CalcNumBridgeheadAtoms(mol):  # slower, but it keeps a triptycene's blades apart
+        rdCoordGen.AddCoords(mol)
+    else:
+        rdDepictor.Compute2DCoords(mol)
     rdDepictor.NormalizeDepiction(mol)
     canvas = rdMolDraw2D.MolDraw2DSVG(*size, -1, -1, True)
     options = canvas.drawOptions()

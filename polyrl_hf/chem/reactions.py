@@ -41,7 +41,7 @@ def polymerise(family: str, monomers: Sequence[str]) -> Polymer | None:
 def residue(role: Role, monomer: str) -> str:
     """What the monomer becomes in the chain, with labelled ends. Empty if it cannot play this role."""
     mol = _molecule(monomer)
-    if not all(mol.HasSubstructMatch(pattern(smarts)) for smarts in (role.group, role.needs) if smarts):
+    if not mol.HasSubstructMatch(pattern(role.group)):
         return ""
     if role.spoiler and mol.HasSubstructMatch(pattern(role.spoiler)):
         return ""

@@ -11,15 +11,14 @@ class Role:
     """What a monomer does: its reactive `group` becomes the chain's `link`.
 
     A link with both `[1*]` and `[2*]` is the whole repeat's backbone. Otherwise the monomer has the group twice, once
-    for each end. In a ladder, `[3*]` and `[4*]` are the second strand. A monomer qualifies only if it holds `needs`
-    and not `spoiler`. Where `group` allows a choice, `usual` is the one to propose.
+    for each end. In a ladder, `[3*]` and `[4*]` are the second strand. Monomers that hold `spoiler` do not
+    qualify. Where `group` allows a choice, `usual` is the one to propose.
     """
 
     name: str
     group: str
     link: str
     spoiler: str = ""
-    needs: str = ""
     usual: str = ""
 
     @property
@@ -33,7 +32,9 @@ _PROTIC = "[$([OH]),$([NH2]),$([SH])]"
 _CARBON = "[#6;!$(C=[O,N]):1]"
 _SULFONYL = "$(c1ccc(S(=O)=O)cc1)"
 _ACTIVATED = "$(c1ccc([$(C=[O,N]),$(P=O),$(C#N),$(c1c(F)cccc1F)])cc1),$(c:cC#N),$(c:n)"
-_WITHDRAWING = "[n,$(cC#N),$(cS(=O)=O),$(cC=O),$(cC(F)(F)F)]"
+_WITHDRAWING = "[n,$(cC#N),$(cS(=O)=O),$(cC=O),$(cC(F)(F)F),$(c(:n)(:c):c)]"
+# Fluoride leaves an arene only from a position that is ortho or para to a withdrawing group.
+_LEAVES = f"c;$(c:{_WITHDRAWING}),$(c1:a:a:{_WITHDRAWING}:a:a1)"
 
 DIANHYDRIDE = Role("dianhydride", "[O:2]=[C:1]-[O;R:5]-[C:3]=[O:4]", "[O:2]=[C:1]-[N:5]([1*])-[C:3]=[O:4]", _PROTIC)
 IMIDE_DIAMINE = Role("diamine", f"{_CARBON}[NH2]", f"{_CARBON}[1*]")
@@ -52,7 +53,7 @@ AMINOPHENOL = Role("bis(o-aminophenol)", "[NH2:1][c:2]:[c:3][OH:4]", "[NH0:1]1-[
 TETRAAMINE = Role("tetraamine", "[NH2:1][c:2]:[c:3][NH2:4]", "[NH0:1]1-[c:2]:[c:3]-[NH1:4]-C=1[1*]")
 BISCATECHOL = Role("biscatechol", "[OH:1][c:2]:[c:3][OH:4]", "[1*][OH0:1][c:2]:[c:3][OH0:4][3*]", _AMINE)
 TETRAFLUORIDE = Role(
-    "tetrafluoroarene", "F[c:1]:[c:2]F", "[1*][c:1]:[c:2][3*]", _PROTIC, needs=f"{_WITHDRAWING}.{_WITHDRAWING}"
+    "tetrafluoroarene", f"F[{_LEAVES}:1]:[{_LEAVES}:2]F", f"[1*][{_LEAVES}:1]:[{_LEAVES}:2][3*]", _PROTIC
 )
 ORTHO_DIAMINE = Role("aromatic diamine", "[NH2][c:1]:[cH1:2]", "[1*][c:1]:[cH0:2][3*]", "[OH]")
 METHYLAL = Role("dimethoxymethane", "[CH3]O[CH2:1]O[CH3]", "[1*]N([CH2][4*])[CH2:1]N([2*])[CH2][3*]")

@@ -62,7 +62,8 @@ def _run(name: str, arguments: list[str]) -> None:
     settings = getattr(import_module(f"polyrl_hf.options.{module}"), class_name)
     flags = parse_flags(f"polyrl {name}", command.summary, settings, command.positional, command.many, arguments)
     config = flags.pop("config", None)
-    options = settings.resolve(config, flags)  # a mistake is reported before the slow imports
+    # A mistake is reported before the slow imports. A resumed run has its options in its folder.
+    options = None if flags.get("resume") else settings.resolve(config, flags)
     workflow = import_module(f"polyrl_hf.workflows.{name}")
     if hasattr(workflow, "stream"):
         workflow.stream(options)

@@ -21,7 +21,7 @@ ALGORITHMS = {
     "grpo": "GRPO",
     "sampling": "Sampling",
 }
-DEFAULT_CALLS = 3000
+DEFAULT_CALLS = 2000
 MAX_BUDGET = 2_000_000
 
 
@@ -44,7 +44,7 @@ class DesignOptions(Predicting, Training):
     max_samples: Budget | None = None
     """Stop after this many strings."""
     max_calls: Budget | None = None
-    """Stop after scoring this many distinct polymers. With no limit given, 3,000."""
+    """Stop after scoring this many distinct polymers. With no limit given, 2,000."""
     per_device_train_batch_size: Annotated[PositiveInt, Field(le=8192)] | None = None
     """Strings that each process draws in a step. The default depends on the algorithm."""
     save_steps: PositiveInt | None = None
@@ -61,6 +61,11 @@ class DesignOptions(Predicting, Training):
     """Keep the default objective beside your terms. It is on unless a reward is given."""
     stages: list[dict[str, Any]] = []
     """In a recipe: earlier stages of a curriculum, each with the options in which it differs."""
+
+    @property
+    def limits(self) -> dict[str, int]:
+        given = {name: value for name in ("max_samples", "max_calls") if (value := getattr(self, name))}
+        return given or {"max_calls": DEFAULT_CALLS}
 
 
 def _from_flags(terms: Any) -> Any:

@@ -13,7 +13,7 @@ class Term(Settings):
     """A term measures a value and adds to the reward.
 
     Without `min` or `max`, it adds `weight` times the transformed value. With either, it is a constraint: inside the
-    range it adds nothing, and outside it subtracts `weight` times (`step` + distance / `scale`), at most `step` + 1.
+    range it adds nothing, and outside it subtracts `weight` times tanh(distance / `scale`), plus half if firm.
     """
 
     name: str | None = None
@@ -21,8 +21,8 @@ class Term(Settings):
     weight: float = 1.0
     min: float | None = None
     max: float | None = None
-    step: Annotated[float, Field(ge=0)] = 0.5
-    """The cost of just missing the range. With 0, the range is only a preference."""
+    firm: bool = True
+    """A polymer that misses a firm constraint is flagged. Otherwise the range is only a preference."""
     scale: PositiveFloat | None = None
     """The distance that counts as a large miss, or the width of the sigmoid."""
     transform: Literal["linear", "log10", "sigmoid"] = "linear"
@@ -112,7 +112,7 @@ class Function(Term):
 
 
 class Check(Term):
-    """Its value is 1 if the polymer passes, and otherwise 0."""
+    """Its value is 1 if the polymer passes. Otherwise it is 0, and `weight` is subtracted."""
 
     min: float | None = 1.0
 
@@ -159,14 +159,15 @@ class Stable(Check):
 
 
 class Diversity(Settings):
-    """Subtracts up to `weight` from a polymer that similar, earlier ones come within `margin` of, or beat.
+    """Subtracts `weight` times log2(1 + rivals).
 
-    A polymer that the predictor was trained on is no discovery, and loses all of `weight`.
+    A rival is an earlier polymer with the same scaffold or this `similarity`, which beats it or comes within `margin`.
+    A near copy counts as 15. A polymer that the predictor was trained on is no discovery, and counts as having 63.
     """
 
     type: Literal["diversity"] = "diversity"
-    weight: PositiveFloat = 0.3
-    similarity: Annotated[float, Field(gt=0, le=1)] = 0.65
+    weight: PositiveFloat = 0.1
+    similarity: Annotated[float, Field(gt=0, le=1)] = 0.55
     margin: Annotated[float, Field(ge=0)] = 0.03
 
 

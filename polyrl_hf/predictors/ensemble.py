@@ -1,4 +1,4 @@
-"""The default model: a blend of extra trees, a Gaussian process and small networks, on features of the endless chain."""
+"""The default model: a blend of extra trees, a Gaussian process and small networks."""
 
 from dataclasses import dataclass
 from functools import cached_property

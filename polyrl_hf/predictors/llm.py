@@ -44,7 +44,7 @@ class LanguageModel(Regressor):
         rows = Dataset.from_list([{"prompt": ask, "completion": answer} for ask, answer in conversations(labels)])
         with TemporaryDirectory() as folder:
             settings = fine_tuning(options, epochs=5, learning_rate=1e-3)
-            args = SFTConfig(folder, gradient_checkpointing=False, max_length=None, **settings)
+            args = SFTConfig(folder, activation_checkpointing=False, max_length=None, **settings)
             adapters = LoraConfig(task_type="CAUSAL_LM", r=16, lora_alpha=32, target_modules="all-linear")
             trainer = QuietTrainer(network, args, train_dataset=rows, processing_class=tokenizer, peft_config=adapters)
             trainer.remove_callback(PrinterCallback)

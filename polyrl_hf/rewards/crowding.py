@@ -1,5 +1,7 @@
 """The diversity term's memory of what a run has already found."""
 
+import math
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -8,21 +10,29 @@ from polyrl_hf.chem import Polymer
 from polyrl_hf.chem.similarity import similarities
 from polyrl_hf.options.objectives import Diversity
 
+_MEASURED_RIVALS = 63
+_COPY_RIVALS, _COPY_SIMILARITY = 15, 0.7
+
 
 class Crowding:
     def __init__(self, measured_keys: set[str]) -> None:
         self.measured = measured_keys
         self.prints: list[Any] = []
         self.merits: list[float] = []
+        self.by_scaffold: dict[str, list[int]] = defaultdict(list)
 
     def add(self, polymer: Polymer, fingerprint: Any, merit: float, term: Diversity) -> float:
-        """Remember a polymer, and return its penalty: half the weight for one rival, two thirds for two, and so on."""
-        near = np.flatnonzero(np.array(similarities(fingerprint, self.prints)) >= term.similarity)
-        rivals = sum(self.merits[place] >= merit - term.margin for place in near)
+        """Remember a polymer, and return its penalty."""
+        alike = np.array(similarities(fingerprint, self.prints))
+        near = set(np.flatnonzero(alike >= term.similarity).tolist())
+        near.update(self.by_scaffold[polymer.scaffold_key])
+        strong = [place for place in near if self.merits[place] >= merit - term.margin]
+        rivals = sum(_COPY_RIVALS if alike[place] >= _COPY_SIMILARITY else 1 for place in strong)
         self.remember(polymer, fingerprint, merit)
-        return term.weight * (1.0 if polymer.key in self.measured else rivals / (rivals + 1))
+        return term.weight * math.log2(1 + (_MEASURED_RIVALS if polymer.key in self.measured else rivals))
 
     def remember(self, polymer: Polymer, fingerprint: Any, merit: float) -> None:
         if polymer.key not in self.measured:
+            self.by_scaffold[polymer.scaffold_key].append(len(self.prints))
             self.prints.append(fingerprint)
             self.merits.append(merit)

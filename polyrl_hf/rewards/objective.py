@@ -28,11 +28,11 @@ def default_terms() -> list[spec.Term | spec.Diversity]:
     """A cautious score, for polymers that a chemist could try to make, and that differ from one another."""
     return [
         spec.Bound(),
-        spec.Stable(),
-        spec.Route(),
-        spec.Symmetric(step=0, weight=0.15),
-        spec.Accessibility(max=6, step=0, weight=0.3),
-        spec.Size(max=75, step=0, scale=50, weight=0.3),
+        spec.Stable(weight=0.7),
+        spec.Route(weight=0.5),
+        spec.Symmetric(firm=False, weight=0.15),
+        spec.Accessibility(max=6, firm=False, weight=0.3),
+        spec.Size(max=75, firm=False, scale=50, weight=0.3),
         spec.Diversity(),
     ]
 
@@ -63,10 +63,12 @@ class _Part:
 
     def reward(self, values: Array) -> Array:
         term = self.term
+        if isinstance(term, spec.Check):
+            return -term.weight * self.misses(values)
         if term.is_constraint:
             nearest = values.clip(*term.range)
             distance = _log10(values) - _log10(nearest) if term.transform == "log10" else values - nearest
-            return -term.weight * self.misses(values) * (term.step + np.tanh(np.abs(distance) / self.scale))
+            return -term.weight * self.misses(values) * (term.firm / 2 + np.tanh(np.abs(distance) / self.scale))
         if term.transform == "sigmoid":
             return term.weight * expit((values - term.centre) / self.scale)
         return term.weight * (_log10(values) if term.transform == "log10" else values)
@@ -141,7 +143,7 @@ class Objective:
     def admits(self, polymer: Polymer) -> bool:
         """Whether it meets the firm constraints that its structure alone decides."""
         firm = [
-            (part.by_structure, part.term.range) for part in self.parts if part.term.is_constraint and part.term.step
+            (part.by_structure, part.term.range) for part in self.parts if part.term.is_constraint and part.term.firm
         ]
         return all(low <= measure(polymer) <= high for measure, (low, high) in firm if measure)
 
@@ -167,7 +169,7 @@ class Objective:
                 part.name: float(v) if math.isfinite(v) else None for part, v in zip(self.parts, own, strict=True)
             }
             unmet = [
-                part.name for part, value in zip(self.parts, own, strict=True) if part.term.step and part.misses(value)
+                part.name for part, value in zip(self.parts, own, strict=True) if part.term.firm and part.misses(value)
             ]
             rows.append({"reward": reward if math.isfinite(reward) else None, **row, "unmet": " ".join(unmet)})
         if any(isinstance(term, spec.Route) for term in self.terms):
@@ -195,8 +197,8 @@ class Objective:
             if part.name.startswith(name) and not isinstance(term, spec.Check | spec.Similarity)
         ):
             if (
-                twin.term.step
-                and term.step
+                twin.term.firm
+                and term.firm
                 and max(twin.term.range[0], term.range[0]) > min(twin.term.range[1], term.range[1])
             ):
                 raise PolyRLError(f"The constraints contradict each other: no value of {name} is in both ranges.")

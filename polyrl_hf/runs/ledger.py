@@ -35,11 +35,6 @@ class Candidate:
         """None if a model gave no answer for it."""
         return self.values["reward"]
 
-    @property
-    def merit(self) -> float:
-        """The reward without the diversity term, which depends on what came before."""
-        return self.values["reward"] + self.values.get("redundancy", 0.0)
-
     @cached_property
     def polymer(self) -> Polymer:
         return Polymer(self.psmiles)

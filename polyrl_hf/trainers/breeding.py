@@ -50,7 +50,7 @@ class Breeder:
         self._counts: dict[str, Any] = {}
 
     def children(self, ledger: Ledger, rng: Random) -> list[Polymer]:
-        ranked = sorted(ledger.ranked(), key=lambda candidate: -candidate.merit)
+        ranked = ledger.ranked()
         if not ranked:
             return []
         pool = ranked[:_PARENTS]
@@ -127,4 +127,4 @@ class Breeder:
 
 
 def _rewards(candidates: Sequence[Candidate]) -> torch.Tensor:
-    return torch.tensor([candidate.merit for candidate in candidates])
+    return torch.tensor([candidate.reward for candidate in candidates])

@@ -17,6 +17,7 @@ class OnlineConfig(BaseConfig):
         max_completion_length: The most tokens in a string. By default, as many as the model takes.
         repeat_penalty: A polymer that was found before teaches a reward that is lower by this many standard
             deviations of the step's rewards. The recorded reward is not changed.
+        learn_diversity: Learn from the reward with the objective's diversity term, if it has one.
         replay_size: How many of the best polymers to remember.
         replay_samples: How many of them join each update, in the algorithms that replay.
     """
@@ -26,6 +27,7 @@ class OnlineConfig(BaseConfig):
     patience: int = 2000
     max_completion_length: int | None = None
     repeat_penalty: float = 1.0
+    learn_diversity: bool = True
     replay_size: int = 100
     replay_samples: int = 10
 

@@ -100,7 +100,7 @@ class OnlineTrainer(BaseTrainer):
         """Attach any further trainable part, as `model.value_head`."""
 
     def explore(self) -> list[Episode]:
-        """Score further polymers in this step, with `self.submit`."""
+        """Score further polymers in this step, with `self.submit`, for the replay memory."""
         return []
 
     def starting_polymers(self) -> list[Polymer]:
@@ -129,8 +129,8 @@ class OnlineTrainer(BaseTrainer):
         """Score polymers that the policy did not write. Those that it could write come back as episodes."""
         texts = [polymer.psmiles for polymer in polymers]
         samples = self.scorer.score(texts, [(polymer, "") for polymer in polymers], self._step, source)
-        rows = self.codec.encode([p.psmiles if source == "edit" else p.canonical for p in polymers])
-        return [Episode(row, self.scorer.reward(s), s.call) for row, s in zip(rows, samples, strict=False) if row]
+        rows = self.codec.encode([polymer.canonical for polymer in polymers])
+        return [self._episode(row, s) for row, s in zip(rows, samples, strict=False) if row]
 
     # The step.
 
@@ -197,13 +197,16 @@ class OnlineTrainer(BaseTrainer):
         texts, parsed = self.codec.read(rows)
         known = len(self.ledger.candidates)
         samples = self.scorer.score(texts, parsed, self._step, "policy")
-        episodes = [Episode(row, self.scorer.reward(s), s.call) for row, s in zip(rows, samples, strict=False)]
+        episodes = [self._episode(row, s) for row, s in zip(rows, samples, strict=False)]
         self._remember(found + [e for e, s in zip(episodes, samples, strict=True) if not s.error])
-        self._remember(explored := self.explore() if self.scorer.spent < 1 else [])
+        self._remember(self.explore() if self.scorer.spent < 1 else [])
         self._measure(samples, episodes)
-        if not explored and all(sample.error for sample in samples):
+        if all(sample.error for sample in samples):
             return []  # nothing here tells one string from another
-        return self.plan(self._discourage_repeats(episodes, known) + explored)
+        return self.plan(self._discourage_repeats(episodes, known))
+
+    def _episode(self, row: Tokens, sample: Sample) -> Episode:
+        return Episode(row, self.scorer.reward(sample, with_diversity=self.args.learn_diversity), sample.call)
 
     def _remember(self, episodes: list[Episode]) -> None:
         self.memory = best({e.call: e for e in [*episodes, *self.memory]}.values(), self.args.replay_size)
@@ -230,7 +233,7 @@ class OnlineTrainer(BaseTrainer):
         if self.ledger.extremes:
             self.step_metrics["best_reward"] = self.ledger.extremes[1]
         if samples:
-            self.step_metrics["reward"] = fmean(episode.reward for episode in episodes)
+            self.step_metrics["reward"] = fmean(self.scorer.reward(s, with_diversity=False) for s in samples)
             self.step_metrics["validity"] = fmean(sample.call > 0 for sample in samples)
             self.step_metrics["length"] = fmean(len(episode.tokens) for episode in episodes)
 

@@ -33,9 +33,12 @@ class Scorer:
             len(self.ledger.samples),
         )
 
-    def reward(self, sample: Sample) -> float:
-        reward = self.ledger.candidates[sample.call - 1].reward if sample.call else None
-        return lowest_reward(self.ledger.extremes) if reward is None else reward
+    def reward(self, sample: Sample, *, with_diversity: bool = True) -> float:
+        """Only the reward without the diversity term compares between steps."""
+        if sample.error:
+            return lowest_reward(self.ledger.extremes)
+        values = self.ledger.candidates[sample.call - 1].values
+        return values["reward"] + (0.0 if with_diversity else values.get("redundancy", 0.0))
 
     def score(self, texts: Sequence[str], parsed: Sequence[Parsed], step: int, source: str) -> list[Sample]:
         """Record the strings in order, as far as the budget reaches, and return their records."""

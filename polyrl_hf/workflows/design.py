@@ -1,5 +1,6 @@
 """`polyrl design`."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ from polyrl_hf.models.cards import generator_card
 from polyrl_hf.models.presets import lora_config
 from polyrl_hf.models.priors import Prior, load_prior
 from polyrl_hf.options import objectives
-from polyrl_hf.options.design import ALGORITHMS, DEFAULT_CALLS, DesignOptions
+from polyrl_hf.options.design import ALGORITHMS, DesignOptions
 from polyrl_hf.options.recipes import Recipe
 from polyrl_hf.predictors import Predictor, load_predictor
 from polyrl_hf.predictors.base import FeatureRegressor
@@ -41,6 +42,8 @@ _CARRIED_OVER = 50
 def design(config: Recipe = None, **overrides: Any) -> Run:
     """Search for polymers, write the run's folder, and return its contents. See `DesignOptions`."""
     options = launch.resolve(DesignOptions, config, overrides)
+    if options.resume:
+        _check_resumable(Run.open(options.output_dir or ""), options)
     own = {name: value for name, value in options if name in options.model_fields_set and name != "stages"}
     earlier = [_Job(DesignOptions.resolve(None, {**own, **_budget_reset(stage), **stage})) for stage in options.stages]
     last = _Job(options)  # every stage is checked before any starts
@@ -66,6 +69,15 @@ def design(config: Recipe = None, **overrides: Any) -> Run:
     return run
 
 
+def _check_resumable(run: Run, options: DesignOptions) -> None:
+    """Resuming writes the tables again, so it must lead to at least the results that they hold."""
+    saved = DesignOptions.resolve(None, run.recipe).limits
+    if any(options.limits.get(name, math.inf) < saved.get(name, math.inf) for name in options.limits):
+        raise PolyRLError("A resumed run's limits can only be raised.")
+    if run.metrics["status"] == "finished" and (run.path / files.REPORT).exists() and options.limits == saved:
+        raise PolyRLError(f"{run.path} has finished. To go on, raise max_calls or max_samples.")
+
+
 def _budget_reset(stage: dict[str, Any]) -> dict[str, None]:
     return dict.fromkeys(("max_calls", "max_samples")) if {"max_calls", "max_samples"} & set(stage) else {}
 
@@ -76,10 +88,8 @@ class _Job:
     def __init__(self, options: DesignOptions) -> None:
         self.options = options
         self.trainer_class: type[OnlineTrainer] = getattr(trainers, f"{ALGORITHMS[options.algorithm]}Trainer")
-        passed = ("max_samples", "max_calls", "per_device_train_batch_size", "save_steps")
-        fixed = {name: value for name in passed if (value := getattr(options, name))}
-        if not (options.max_samples or options.max_calls):
-            fixed["max_calls"] = DEFAULT_CALLS
+        passed = ("per_device_train_batch_size", "save_steps")
+        fixed = options.limits | {name: value for name in passed if (value := getattr(options, name))}
         self.args = launch.trainer_config(self.trainer_class.config_class, options, **fixed)
         self.predictor = load_predictor(options.predictor, options.endpoint)
         self.bound = self.predictor.bound(options.pair, options.year)
@@ -128,9 +138,9 @@ def _terms(options: DesignOptions) -> list[Any]:
     if options.reward is not None:
         own.insert(0, objectives.Function(function=options.reward))
     if options.backbone:
-        own.append(objectives.Backbone(psmiles=options.backbone, step=1))
+        own.append(objectives.Backbone(psmiles=options.backbone, weight=1.5))
     if options.topology:
-        own.append(objectives.Topology(only=options.topology, step=1))
+        own.append(objectives.Topology(only=options.topology, weight=1.5))
     if not (options.reward is None if options.default_terms is None else options.default_terms):
         return own
     return [term for term in default_terms() if type(term) not in map(type, own)] + own

@@ -64,7 +64,7 @@ def pretrain(corpus: Any = None, config: Recipe = None, **overrides: Any) -> Pat
                 prior.index | index,
             )
             with atomic(folder / "model") as scratch:
-                prior.save(scratch, _card(prior, trainer, result, sources), options.save_dtype)
+                prior.save(scratch, _card(prior, trainer, result, sources, bool(options.prior)), options.save_dtype)
             write_json(folder / "metrics.json", {**result, "history": trainer.state.log_history})
             for name in ("data", "checkpoints"):
                 shutil.rmtree(folder / name, ignore_errors=True)
@@ -89,7 +89,9 @@ def _starting_point(options: PretrainOptions) -> Prior:
     return prior
 
 
-def _card(prior: Prior, trainer: PretrainTrainer, result: dict[str, float], sources: dict[str, int]) -> str:
+def _card(
+    prior: Prior, trainer: PretrainTrainer, result: dict[str, float], sources: dict[str, int], tuned: bool
+) -> str:
     credits = {
         "virtual": "virtual polymerisation by polyrl-hf",
         **{name: entry.credit for name, entry in NAMED_SETS.items()},
@@ -102,7 +104,8 @@ def _card(prior: Prior, trainer: PretrainTrainer, result: dict[str, float], sour
         "Validation loss": f"{result['eval_loss']:.3f} nats per token",
         "Valid samples": f"{result['eval_validity']:.1%} of {trainer.args.eval_samples:,}, at temperature 1",
     }
-    return generator_card(prior.model, "This language model was trained with `polyrl pretrain`.", facts)
+    start = "an earlier generator. The table describes this last stage" if tuned else "scratch"
+    return generator_card(prior.model, f"This language model was trained with `polyrl pretrain`, from {start}.", facts)
 
 
 class _Progress(TrainerCallback):

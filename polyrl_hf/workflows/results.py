@@ -39,7 +39,9 @@ class Results:
         rows = self._rows(ranked + [c for c in ledger.candidates if c.reward is None], scorer)
         columns = list(dict.fromkeys([*_FIRST, *(name for row in rows[:1] for name in row), "step"]))
         write_table(self.folder / run.CANDIDATES, columns, ([row.get(name) for name in columns] for row in rows))
-        samples = ((s.step, s.psmiles, s.error, scorer.reward(s), s.source) for s in ledger.samples)
+        samples = (
+            (s.step, s.psmiles, s.error, scorer.reward(s, with_diversity=False), s.source) for s in ledger.samples
+        )
         write_table(self.folder / run.SAMPLES, ("step", "psmiles", "error", "reward", "source"), samples)
 
         drawn = [sample.call > 0 for sample in ledger.samples if sample.source == "policy"]

@@ -116,6 +116,8 @@ def test_bad_recipes(refused, text, cause):
 def test_a_run_never_overwrites_another(refused, finished_run):
     assert "not empty" in refused("design", "--output_dir", finished_run.path)
     assert "seed differs" in refused("design", "--output_dir", finished_run.path, "--resume", "--seed", 5)
+    assert "has finished" in refused("design", "--output_dir", finished_run.path, "--resume")
+    assert "only be raised" in refused("design", "--output_dir", finished_run.path, "--resume", "--max_calls", 9)
     with claim(Path("busy")):
         assert "Another polyrl process" in refused("design", "--output_dir", "busy")
 
@@ -184,7 +186,7 @@ def test_every_recipe_is_valid():
 
     kinds = {
         "algorithm": DesignOptions,
-        "architecture": PretrainOptions,
+        "corpus": PretrainOptions,
         "variants": BenchmarkOptions,
         "tables": FitOptions,
         "mix": CorpusOptions,

@@ -52,7 +52,7 @@ def test_an_empty_corpus_is_an_error(refused):
 
 @pytest.mark.parametrize("architecture", list(SHIPPED))
 def test_pretraining_learns_and_records_its_polymers(built, architecture):
-    folder = pretrain(built, architecture=architecture, max_steps=20, eval_on_start=True, **QUICK)
+    folder = pretrain(built, architecture=architecture, max_steps=20, learning_rate=0.03, eval_on_start=True, **QUICK)
     evaluations = [
         entry for entry in json.loads((folder / "metrics.json").read_text())["history"] if "eval_loss" in entry
     ]
@@ -74,7 +74,7 @@ def test_fine_tuning_with_lora_keeps_the_index_and_reports_long_polymers():
     assert not torch.equal(tuned.model.rnn.weight_hh_l0, base.model.rnn.weight_hh_l0)
 
 
-def test_interrupted_pretraining_resumes_to_the_same_weights(built, monkeypatch):
+def test_interrupted_pretraining_resumes_to_the_same_weights(built, monkeypatch, cli):
     settings = {"max_steps": 6, "save_steps": 2, "respell_probability": 0.5, **QUICK}
     unbroken = load_prior(pretrain(built, **settings)).model
 
@@ -86,7 +86,8 @@ def test_interrupted_pretraining_resumes_to_the_same_weights(built, monkeypatch)
         patch.setattr(TrainerCallback, "on_step_begin", crash)
         with pytest.raises(KeyboardInterrupt):
             pretrain(built, output_dir="broken", **settings)
-    resumed = load_prior(pretrain(output_dir="broken", resume=True)).model
+    cli("pretrain", "--resume", "--output_dir", "broken")
+    resumed = load_prior("broken").model
     assert all(map(torch.equal, resumed.parameters(), unbroken.parameters()))
 
 

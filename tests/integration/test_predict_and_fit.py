@@ -101,20 +101,25 @@ def test_an_encoder_learns_and_reloads(short_table):
 
 
 def test_a_language_model_here_and_behind_a_real_server(short_table):
-    from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+    from tokenizers import ByteLevelBPETokenizer
+    from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast, set_seed
 
-    # The real model's tokenizer and chat template, on a network that is small enough to train here.
-    source = public_model("HuggingFaceTB/SmolLM2-135M-Instruct")
-    small = {
-        "num_hidden_layers": 1,
-        "hidden_size": 72,
-        "intermediate_size": 128,
-        "head_dim": 8,
-        "initializer_range": 0.2,
-    }
-    AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(source, **small)).save_pretrained("base")
-    AutoTokenizer.from_pretrained(source).save_pretrained("base")
-    folder = fit(short_table, model="llm", base_model="base", num_train_epochs=30, learning_rate=0.01)
+    # A chat model that is small enough to train here.
+    core = ByteLevelBPETokenizer()
+    core.train_from_iterator(
+        ["system user assistant Answer with numbers. log10_CO2 of"] * 2, special_tokens=["<end>"], show_progress=False
+    )
+    template = "{% for m in messages %}{{ m.role }}\n{{ m.content }}<end>{% endfor %}"
+    template += "{% if add_generation_prompt %}assistant\n{% endif %}"
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=core._tokenizer, eos_token="<end>", pad_token="<end>", chat_template=template
+    )
+    shape = {"num_hidden_layers": 1, "hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 4}
+    set_seed(0)
+    config = LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.2, eos_token_id=0, bos_token_id=None, **shape)
+    AutoModelForCausalLM.from_config(config).save_pretrained("base")
+    tokenizer.save_pretrained("base")
+    folder = fit(short_table, model="llm", base_model="base", num_train_epochs=40, learning_rate=0.01)
     texts = pd.read_csv(short_table).smiles.tolist()
     local = predict(texts, predictor=folder)
     assert local.pred_log10_CO2.between(0.9, 2.2).mean() > 0.8

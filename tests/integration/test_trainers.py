@@ -26,7 +26,7 @@ def build(name, model="gpt2", reward=silicon, lora=False, seeds=None, **settings
 
 @pytest.mark.parametrize("name", NAMES)
 def test_it_learns_a_toy_reward(name):
-    trainer = build(name, max_steps=16, per_device_train_batch_size=32, learning_rate=5e-4)
+    trainer = build(name, max_steps=20, per_device_train_batch_size=32, learning_rate=5e-4, max_completion_length=80)
     trainer.train()
     rewards = [entry["reward"] for entry in trainer.state.log_history if "loss" in entry]
     assert fmean(rewards[-3:]) > fmean(rewards[:3]) + 0.2

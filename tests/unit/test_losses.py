@@ -32,7 +32,7 @@ PLAIN = {"sigma": 10, "centre_rewards": False}
         ("Reinforce", {"centre_rewards": False}, (3 + 2) / 2),
         ("Reinforce", {"centre_rewards": True}, (0.25 * 3 - 0.25 * 4) / 2),
         ("HillClimb", {"top_fraction": 0.5}, 3),
-        ("Genetic", {}, 3),
+        ("Genetic", {**PLAIN, "num_updates": 1}, 9**2),
         ("DPO", {"beta": 0.1}, math.log(1 + math.exp(-0.1 * (1 + 1)))),
         ("GRPO", {"beta": 0.2}, (1 + 2 - 4) / 3 + 0.2 * KL),
         ("A2C", CRITIC, (0.8 + 1.6 + 1.2) / 3 + CRITIC_TERMS),

@@ -56,15 +56,15 @@ def test_weights_ranges_and_transforms_by_hand():
 def test_constraints(term, passes, fails):
     good, bad = evaluate([term], passes, fails)
     assert (good["reward"], good["unmet"]) == (0, "")
-    assert bad["reward"] < -0.5
+    assert bad["reward"] <= -0.5
     assert bad["unmet"]
 
 
 def test_diversity_lowers_near_copies_and_measured_polymers():
     first, copy = (PIM1.replace("CC2(C)C", f"CC2(C){tail}") for tail in ("CCCCC", "CCCCCC"))
-    terms = [{"type": "permeability", "gas": "CO2", "min": 1e-3}, {"type": "diversity", "weight": 0.4}]
+    terms = [{"type": "permeability", "gas": "CO2", "min": 1e-3}, {"type": "diversity", "weight": 0.2}]
     assert [row["reward"] for row in evaluate(terms, PIM1, first, copy, "*CCCCCCCS*")] == pytest.approx(
-        [-0.4, 0, -0.2, 0]
+        [-1.2, 0, -0.8, 0]
     )
 
 
