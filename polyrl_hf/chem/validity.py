@@ -8,7 +8,7 @@ from rdkit import Chem, rdBase
 
 from polyrl_hf.errors import InvalidPolymerError
 
-MAX_ATOMS = 500
+MAX_ATOMS, MAX_RINGS = 500, 300
 JUNCTION_RING_SIZES = range(4, 9)
 
 STAR = Chem.MolFromSmarts("[#0]")
@@ -41,6 +41,8 @@ def read_unit(psmiles: str) -> Chem.Mol:
             raise InvalidPolymerError("has an atom with too many bonds.") from None
         except (ValueError, RuntimeError):
             raise InvalidPolymerError("has an aromatic ring whose double bonds cannot be placed.") from None
+    if mol.GetRingInfo().NumRings() > MAX_RINGS:
+        raise InvalidPolymerError(f"has more than the limit of {MAX_RINGS} rings, counting each way round a macrocycle.")
     if "." in psmiles and len(Chem.GetMolFrags(mol)) > 1:
         raise InvalidPolymerError("has several pieces. Give one repeat unit, without counter-ions or solvent.")
     # Only a bracket atom can be a radical or carry a map number.

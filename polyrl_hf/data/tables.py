@@ -20,7 +20,7 @@ _HEAD_LINES = 200
 _STRUCTURE_NAME = re.compile(r"(p|big|canonical|polymer)?[ _-]?smiles?( string)?|repeat(ing)?[ _]unit|structure", re.I)
 _END_MARKS = re.compile(r"(\*|\[(?:[edgt]|R\d?|Ce|Th|Cu|Au|3H|[$<>]\d*)\]|\N{ASTERISK OPERATOR})")
 _FILE_NAME = re.compile(r".*\.[A-Za-z]{2,7}(#.+)?|[\w-]+/[\w/-]+")
-_UNITS = re.compile(r"[(\[]?(barrer|gpu|g/cm.*|°C|K)[)\]]?", re.I)
+_UNITS = re.compile(r"[(\[]?(barrers?|gpu|°C|K|.*(cm|mol|g|Pa)\d?\S*[/-].*)[)\]]?", re.I)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
 
 
