@@ -42,7 +42,7 @@ def read_unit(psmiles: str) -> Chem.Mol:
         except (ValueError, RuntimeError):
             raise InvalidPolymerError("has an aromatic ring whose double bonds cannot be placed.") from None
     if mol.GetRingInfo().NumRings() > MAX_RINGS:
-        raise InvalidPolymerError(f"has more than the limit of {MAX_RINGS} rings, counting each way round a macrocycle.")
+        raise InvalidPolymerError(f"has more than the limit of {MAX_RINGS} rings.")
     if "." in psmiles and len(Chem.GetMolFrags(mol)) > 1:
         raise InvalidPolymerError("has several pieces. Give one repeat unit, without counter-ions or solvent.")
     # Only a bracket atom can be a radical or carry a map number.

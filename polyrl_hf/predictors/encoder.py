@@ -1,7 +1,5 @@
 """A Hugging Face encoder, fine-tuned for regression."""
 
-from dataclasses import dataclass
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
@@ -14,25 +12,21 @@ from polyrl_hf.chem import Polymer
 from polyrl_hf.chem.periodic import Array
 from polyrl_hf.data.labels import Labels
 from polyrl_hf.options.predictors import FitOptions
-from polyrl_hf.predictors.base import Inputs, Regressor
-from polyrl_hf.predictors.pretrained import fine_tuning, load_pretrained
+from polyrl_hf.predictors.base import Inputs
+from polyrl_hf.predictors.pretrained import FineTuned, fine_tuning, load_pretrained
 
 DEFAULT_BASE = "kuelumbus/polyBERT"
 
 
-@dataclass
-class Encoder(Regressor):
-    network: Any
-    tokenizer: Any
-
-    slow_to_fit = True
+class Encoder(FineTuned):
+    auto_class = AutoModelForSequenceClassification
 
     @classmethod
     def fit(cls, labels: Labels, options: FitOptions) -> Self:
         set_seed(options.seed)
         base = options.base_model or DEFAULT_BASE
         head = {"num_labels": len(labels.targets), "ignore_mismatched_sizes": True}
-        self = cls(*load_pretrained(AutoModelForSequenceClassification, base, **head))
+        self = cls(*load_pretrained(cls.auto_class, base, **head))
         mean, scale = np.nanmean(labels.values, 0), np.nanstd(labels.values, 0)
         self.network.config.update({"target_mean": mean.tolist(), "target_scale": scale.tolist()})
         rows = [
@@ -71,14 +65,6 @@ class Encoder(Regressor):
             ids = self.tokenizer(" ".join(text), verbose=False)["input_ids"]
         limit = min(self.tokenizer.model_max_length, self.network.config.max_position_embeddings)
         return ids if len(ids) <= limit and self.tokenizer.unk_token_id not in ids else None
-
-    def save(self, folder: Path) -> None:
-        self.network.save_pretrained(folder / "network")
-        self.tokenizer.save_pretrained(folder / "network")
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(*load_pretrained(AutoModelForSequenceClassification, folder / "network", use_safetensors=True))
 
 
 def _loss(outputs: Any, labels: torch.Tensor, num_items_in_batch: Any = None) -> torch.Tensor:

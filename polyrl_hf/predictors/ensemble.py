@@ -75,7 +75,7 @@ class Member:
 
     def predict(self, features: Features) -> tuple[Array, Array]:
         kernels, own = self.kernels(features)
-        smooth = sum(kernel @ duals for kernel, duals in zip(kernels, self._duals, strict=True))
+        smooth = np.sum([kernel @ duals for kernel, duals in zip(kernels, self._duals, strict=True)], axis=0)
         rough, disagreement = self.trees.predict(_table(features, self.vocabulary))
         first = self.processes[0]
         explained = (

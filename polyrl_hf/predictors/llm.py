@@ -1,9 +1,7 @@
 """A causal language model, fine-tuned with LoRA to answer in text."""
 
-from dataclasses import dataclass
-from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from transformers import AutoModelForCausalLM, PrinterCallback, set_seed
@@ -13,19 +11,15 @@ from polyrl_hf.data.labels import Labels
 from polyrl_hf.errors import PolyRLError
 from polyrl_hf.options.predictors import FitOptions
 from polyrl_hf.parallel import batched
-from polyrl_hf.predictors.base import Inputs, Regressor
-from polyrl_hf.predictors.pretrained import fine_tuning, load_pretrained
+from polyrl_hf.predictors.base import Inputs
+from polyrl_hf.predictors.pretrained import FineTuned, fine_tuning, load_pretrained
 from polyrl_hf.predictors.prompts import TOKENS_PER_TARGET, conversations, parse_answer, question
 
 DEFAULT_BASE = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-@dataclass
-class LanguageModel(Regressor):
-    network: Any
-    tokenizer: Any
-
-    slow_to_fit = True
+class LanguageModel(FineTuned):
+    auto_class = AutoModelForCausalLM
 
     @classmethod
     def fit(cls, labels: Labels, options: FitOptions) -> Self:
@@ -38,7 +32,7 @@ class LanguageModel(Regressor):
                 """TRL would report each training run to its makers."""
 
         set_seed(options.seed)
-        network, tokenizer = load_pretrained(AutoModelForCausalLM, options.base_model or DEFAULT_BASE)
+        network, tokenizer = load_pretrained(cls.auto_class, options.base_model or DEFAULT_BASE)
         if not tokenizer.chat_template:
             raise PolyRLError(f"{options.base_model} has no chat template. Choose an instruction-tuned model.")
         rows = Dataset.from_list([{"prompt": ask, "completion": answer} for ask, answer in conversations(labels)])
@@ -71,11 +65,3 @@ class LanguageModel(Regressor):
                 text = self.tokenizer.decode(answer, skip_special_tokens=True) if finished else ""
                 values[place] = parse_answer(text, len(targets))
         return values, None
-
-    def save(self, folder: Path) -> None:
-        self.network.save_pretrained(folder / "network")
-        self.tokenizer.save_pretrained(folder / "network")
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(*load_pretrained(AutoModelForCausalLM, folder / "network", use_safetensors=True))

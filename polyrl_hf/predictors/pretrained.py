@@ -1,7 +1,8 @@
 """What the predictors that fine-tune a pre-trained network share."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import torch
 from transformers import AutoTokenizer
@@ -9,6 +10,24 @@ from transformers import AutoTokenizer
 from polyrl_hf.errors import PolyRLError
 from polyrl_hf.hardware import has_bfloat16
 from polyrl_hf.options.predictors import FitOptions
+from polyrl_hf.predictors.base import Regressor
+
+
+@dataclass
+class FineTuned(Regressor):
+    network: Any
+    tokenizer: Any
+
+    auto_class: ClassVar[Any]
+    slow_to_fit = True
+
+    def save(self, folder: Path) -> None:
+        self.network.save_pretrained(folder / "network")
+        self.tokenizer.save_pretrained(folder / "network")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(*load_pretrained(cls.auto_class, folder / "network", use_safetensors=True))
 
 
 def load_pretrained(auto_class: Any, name: str | Path, **settings: Any) -> tuple[Any, Any]:

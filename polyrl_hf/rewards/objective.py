@@ -1,15 +1,14 @@
 """A reward composed of terms."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from polyrl_hf.chem import Polymer, try_polymer
-from polyrl_hf.chem.bounds import UpperBound, gas_name, gas_pair
 from polyrl_hf.chem.periodic import Array
 from polyrl_hf.chem.routes import route_columns
 from polyrl_hf.chem.similarity import fingerprints
@@ -17,11 +16,23 @@ from polyrl_hf.errors import PolyRLError
 from polyrl_hf.options import objectives as spec
 from polyrl_hf.options.recipes import Settings
 from polyrl_hf.predictors import Prediction, Predictor, load_predictor
-from polyrl_hf.rewards import functions
 from polyrl_hf.rewards.crowding import Crowding
-from polyrl_hf.rewards.structure import Measure, check_consistency, structure_measure
+from polyrl_hf.rewards.parts import Part, function_part, predicted_part, structure_part
+from polyrl_hf.rewards.structure import check_consistency
 
-Predict = Callable[[Predictor], Prediction]
+_RESERVED = {
+    "psmiles",
+    "key",
+    "call",
+    "step",
+    "source",
+    "reward",
+    "novel",
+    "unmet",
+    "redundancy",
+    "score",
+    "similarity",
+}
 
 
 def default_terms() -> list[spec.Term | spec.Diversity]:
@@ -45,33 +56,6 @@ def lowest_reward(rewards: Sequence[float]) -> float:
 
 class _Terms(Settings):
     terms: list[spec.AnyTerm]
-
-
-@dataclass(frozen=True)
-class _Part:
-    """A term, ready to run. `measure` gives its values. `by_structure` is set if a polymer alone decides them."""
-
-    name: str
-    term: spec.Term
-    measure: Callable[[Sequence[Polymer], Predict], Any]
-    scale: float
-    by_structure: Measure | None = None
-
-    def misses(self, values: Array) -> Array:
-        low, high = self.term.range
-        return (values < low) | (values > high)
-
-    def reward(self, values: Array) -> Array:
-        term = self.term
-        if isinstance(term, spec.Check):
-            return -term.weight * self.misses(values)
-        if term.is_constraint:
-            nearest = values.clip(*term.range)
-            distance = _log10(values) - _log10(nearest) if term.transform == "log10" else values - nearest
-            return -term.weight * self.misses(values) * (term.firm / 2 + np.tanh(np.abs(distance) / self.scale))
-        if term.transform == "sigmoid":
-            return term.weight * expit((values - term.centre) / self.scale)
-        return term.weight * (_log10(values) if term.transform == "log10" else values)
 
 
 class Objective:
@@ -101,9 +85,9 @@ class Objective:
         self.diversity = next((term for term in reversed(checked) if isinstance(term, spec.Diversity)), None)
         self._default, self._pair, self._year = predictor, pair, year
         self._predictors: dict[Any, Predictor] = {}
-        self.parts: list[_Part] = []
-        for term in self.terms:
-            self._add(term)
+        parts = [self._part(term) for term in self.terms]
+        self.parts = _named(parts)
+        _check_ranges(parts)
         check_consistency(self.terms)
         self.restore([], [])
 
@@ -127,8 +111,9 @@ class Objective:
         if self.diversity and polymers:
             for polymer, row, fingerprint in zip(polymers, rows, fingerprints(polymers), strict=True):
                 if row["reward"] is not None:
-                    row["redundancy"] = self._crowding.add(polymer, fingerprint, row["reward"], self.diversity)
+                    row["redundancy"] = self._crowding.penalty(polymer, fingerprint, row, self.diversity)
                     row["reward"] -= row["redundancy"]
+                    self._crowding.remember(polymer, fingerprint, row)
         return rows
 
     def restore(self, polymers: Sequence[Polymer], rows: Sequence[Mapping[str, Any]]) -> None:
@@ -138,13 +123,11 @@ class Objective:
         ]
         self._crowding = Crowding({key for predictor in self._predictors.values() for key in predictor.known["key"]})
         for (polymer, row), fingerprint in zip(scored, fingerprints(polymer for polymer, _ in scored), strict=True):
-            self._crowding.remember(polymer, fingerprint, row["reward"] + row["redundancy"])
+            self._crowding.remember(polymer, fingerprint, row)
 
     def admits(self, polymer: Polymer) -> bool:
         """Whether it meets the firm constraints that its structure alone decides."""
-        firm = [
-            (part.by_structure, part.term.range) for part in self.parts if part.term.is_constraint and part.term.firm
-        ]
+        firm = [(part.by_structure, part.term.range) for part in self.parts if part.is_firm]
         return all(low <= measure(polymer) <= high for measure, (low, high) in firm if measure)
 
     def gains(self, rows: Sequence[Mapping[str, Any]]) -> Array:
@@ -169,78 +152,40 @@ class Objective:
                 part.name: float(v) if math.isfinite(v) else None for part, v in zip(self.parts, own, strict=True)
             }
             unmet = [
-                part.name for part, value in zip(self.parts, own, strict=True) if part.term.firm and part.misses(value)
+                part.name for part, value in zip(self.parts, own, strict=True) if part.is_firm and part.misses(value)
             ]
             rows.append({"reward": reward if math.isfinite(reward) else None, **row, "unmet": " ".join(unmet)})
         if any(isinstance(term, spec.Route) for term in self.terms):
             return [row | route_columns(polymer) for row, polymer in zip(rows, polymers, strict=True)]
         return rows
 
-    def _add(self, term: spec.Term) -> None:
-        by_structure = structure_measure(term)
-        name, scale = type(term).__name__.lower(), max(abs(term.min or term.max or 1.0) / 2, 1e-9)
-        measure: Callable[[Sequence[Polymer], Predict], Any]
-        if by_structure:
-            name = _NAMES.get(name, name)
-            measure = lambda polymers, _: [by_structure(polymer) for polymer in polymers]  # noqa: E731
-        elif isinstance(term, spec.Function):
-            function = functions.load_function(term.function)
-            name = f"{functions.name_of(function).strip('<>')}_value"
-            measure = lambda polymers, _: functions.call(function, [polymer.psmiles for polymer in polymers])  # noqa: E731
-        else:
-            assert isinstance(term, spec.Predicted)
-            name, measure = self._predicted(term)
-        name = term.name or name
-        for twin in (
-            part
-            for part in self.parts
-            if part.name.startswith(name) and not isinstance(term, spec.Check | spec.Similarity)
-        ):
-            if (
-                twin.term.firm
-                and term.firm
-                and max(twin.term.range[0], term.range[0]) > min(twin.term.range[1], term.range[1])
-            ):
-                raise PolyRLError(f"The constraints contradict each other: no value of {name} is in both ranges.")
-        while name in _RESERVED or name in [part.name for part in self.parts]:
-            name += "_2"
-        self.parts.append(
-            _Part(name, term, measure, term.scale or (1.0 if term.transform == "log10" else scale), by_structure)
-        )
-
-    def _predicted(self, term: spec.Predicted) -> tuple[str, Callable[[Sequence[Polymer], Predict], Array]]:
+    def _part(self, term: spec.Term) -> Part:
+        if isinstance(term, spec.Function):
+            return function_part(term)
+        if not isinstance(term, spec.Predicted):
+            return structure_part(term)
         source = self._default if term.predictor is None else term.predictor
         key = id(source) if isinstance(source, Predictor) else source
         if key not in self._predictors:
             self._predictors[key] = load_predictor(source)
-        predictor, offset = self._predictors[key], 0.0
-        if isinstance(term, spec.Bound):
-            bound = UpperBound.of(term.pair or self._pair, term.year or self._year)
-            name, weights, offset = f"bound_{bound.fast}_{bound.slow}", bound.weights, bound.offset
-        elif isinstance(term, spec.Selectivity):
-            fast, slow = gas_pair(term.pair or self._pair)
-            name, weights = f"selectivity_{fast}_{slow}", {fast: 1.0, slow: -1.0}
-        elif isinstance(term, spec.Permeability):
-            name, weights = f"permeability_{gas_name(term.gas)}", {gas_name(term.gas): 1.0}
-        else:
-            assert isinstance(term, spec.Property)
-            name, weights = predictor.target(term.target), {term.target: 1.0}
-        predictor.weights(weights)  # a missing target is reported now, before any training
-        low, high = term.range
-
-        def measure(polymers: Sequence[Polymer], predict: Predict) -> Array:
-            estimate = predict(predictor).combine(weights, offset)
-            down, up = (estimate.mean + sign * term.caution * estimate.std for sign in (-1, 1))
-            if isinstance(term, spec.Permeability | spec.Selectivity):
-                down, up = 10**down, 10**up
-            return np.where(high - up < down - low, up, down) if term.is_constraint else down if term.weight > 0 else up
-
-        return name, measure
+        return predicted_part(term, self._predictors[key], self._pair, self._year)
 
 
-_NAMES = {"accessibility": "sa", "similarity": "lead_similarity", "route": "has_route", "size": "heavy_atoms"}
-_RESERVED = {"psmiles", "key", "call", "step", "source", "reward", "novel", "unmet", "redundancy", "score", "canonical"}
+def _check_ranges(parts: Sequence[Part]) -> None:
+    ranged = [part for part in parts if part.is_firm and not isinstance(part.term, spec.Similarity | spec.Function)]
+    for first, second in combinations(ranged, 2):
+        lows, highs = zip(first.term.range, second.term.range, strict=True)
+        if first.name == second.name and max(lows) > min(highs):
+            raise PolyRLError(f"The constraints contradict each other: no value of {first.name} is in both ranges.")
 
 
-def _log10(values: Array) -> Array:
-    return np.log10(np.maximum(values, 1e-12))
+def _named(parts: Sequence[Part]) -> list[Part]:
+    """Each with a column name of its own."""
+    taken, named = set(_RESERVED), []
+    for part in parts:
+        name = part.term.name or part.name
+        while name in taken:
+            name += "_2"
+        taken.add(name)
+        named.append(replace(part, name=name))
+    return named

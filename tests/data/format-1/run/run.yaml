@@ -1,0 +1,27 @@
+hub_private_repo: true
+seed: 0
+use_peft: false
+lora_r: 16
+lora_alpha: 32
+predictor: predictor
+year: 2008
+algorithm: genetic
+prior: prior
+max_calls: 20
+per_device_train_batch_size: 2
+save_steps: 1
+terms: []
+stages: []
+offspring: 6
+proposals: 20
+save_total_limit: 1
+max_completion_length: 20
+bf16: false
+format_version: 1
+versions:
+  polyrl-hf: 0.1.0
+  torch: 2.13.0+cpu
+  transformers: 5.27.1
+  rdkit: 2026.9.3
+  scikit-learn: 1.9.1
+  numpy: 2.4.6
