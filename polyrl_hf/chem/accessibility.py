@@ -7,7 +7,8 @@ from polyrl_hf.chem.reactions import pattern
 
 _HALOGEN = "F,Cl,Br,I"
 _BULKY = "[X4;H0;!$(C(F)(F)F);!$(S);!R;!$(*(a)a)]"
-# Model-labelled, from general organic chemistry. Each group is reactive, or does not survive in a film.
+_TROGER = "[NX3;$(N1CNCcc1)]"
+# Model-labelled, from general organic chemistry. Each is reactive, strained, or very hard to build.
 UNSTABLE_GROUPS = {
     "peroxide or sulfenate": "O~[O,SX2]",
     "polysulfide": "[SX2]~[#16]",
@@ -41,6 +42,10 @@ UNSTABLE_GROUPS = {
     "unprotected imine": "C=[NH]",
     "1,2-dicarbonyl": "[#6](=O)[#6]=O",
     "strained ring": "[$([r3;!C]),$([r3,r4;X2,X3;#6]),$([CX2;R]),$([r4;O,N,Si,S])]",
+    "medium ring": "[r{7-11}]",
+    "two Troger's bases on one ring": f"{_TROGER}[$(c:c:c{_TROGER}),$(c:c:c:c{_TROGER})]",
+    "sulfonate ester": "S(=O)(=O)O[#6]",
+    "tertiary alkyl chloride": "ClC([#6])([#6])[#6]",
     "quinoid or antiaromatic ring": "[$(C1=CC=C1),$([#6]1(=[#6,#7,#8])[#6]=,:[#6][#6](=[#6,#7,#8])C=C1)]",
     "charged group": "[!+0;!$([+]~[-]);!$([-]~[+])]",
     "unusual element": "[!#0;!#1;!#6;!#7;!#8;!#9;!#14;!#15;!#16;!#17;!#32;!#35;!#53]",

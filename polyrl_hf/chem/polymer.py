@@ -67,7 +67,7 @@ class Polymer:
     def _repr_svg_(self) -> str:
         from polyrl_hf.chem.drawing import draw
 
-        return draw(self.psmiles)
+        return draw(self.conventional)
 
     @property
     def is_ladder(self) -> bool:
@@ -90,6 +90,16 @@ class Polymer:
         mol = Chem.MolFromSmiles(text)
         order = rng.sample(range(mol.GetNumAtoms()), mol.GetNumAtoms())
         return Chem.MolToSmiles(Chem.RenumberAtoms(mol, order), canonical=False)
+
+    @property
+    def conventional(self) -> str:
+        """A spelling for pictures: cut beside heteroatoms, where monomers are joined, and not through a carbon cage."""
+
+        def carbons_cut(cut: Blocks) -> int:
+            ends = block.graph(cut[0]).heads + block.graph(cut[-1]).tails
+            return sum((end.element == 6) + bool(end.symbol) * 3 for end in ends)
+
+        return _first_spelling(sorted(block.rotations(self.blocks), key=carbons_cut))
 
     def oligomer(self, repeats: int, cap: str = "C") -> Chem.Mol:
         """A molecule of this many shortest repeats. Each end takes the atom `cap`: a methyl group, or `[H]`."""

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from rdkit import Chem, rdBase
 
+from polyrl_hf.chem import Polymer, try_polymer
 from polyrl_hf.chem.bounds import ON_THE_BOUND, UpperBound
 from polyrl_hf.chem.drawing import draw
 from polyrl_hf.data.targets import is_gas
@@ -86,11 +87,12 @@ def _card(row: dict[str, Any], known: pd.DataFrame, bound: UpperBound | None) ->
     facts |= {"Reward": rounded(row["reward"], 4), "SA score, 1 to 10": rounded(row.get("sa"), 2)}
     return {
         "psmiles": row["psmiles"],
+        "picture": Polymer(row["psmiles"]).conventional,
         "facts": facts,
         "flags": flags(row),
         "family": row.get("family", ""),
         "monomers": [smiles for smiles in row.get("monomers", "").split(".") if _drawable(smiles)],
-        "nearest": nearest if _drawable(nearest) else "",
+        "nearest": near.conventional if (near := try_polymer(nearest)[0]) else "",
         "similarity": rounded(row.get("similarity"), 2),
         "measured": "; ".join(notes),
     }
@@ -106,7 +108,8 @@ def _data(run: Run, bound: UpperBound | None) -> dict[str, Any]:
     listed = run.candidates.iloc[:_LISTED]
     table = listed.reindex(columns=["psmiles", "reward", "score", "std_score", "sa", "pareto_rank", "step", "family"])
     table["flags"] = [
-        ", ".join(flags(row)) for row in listed.filter(["unmet", "in_domain", "novel"]).to_dict("records")
+        ", ".join(flags(row))
+        for row in listed.filter(["unmet", "in_domain", "novel", "canonical", "nearest"]).to_dict("records")
     ]
     measured = run.known.reindex(columns=["psmiles"])
     if bound:

@@ -44,7 +44,7 @@ def flags(row: dict[str, Any]) -> list[str]:
     if row.get("in_domain") is False:
         found.append("outside the predictor's domain")
     if not row["novel"]:
-        found.append("in the training data")
+        found.append("already measured" if row.get("canonical") == row.get("nearest") else "in the generator's corpus")
     return found
 
 

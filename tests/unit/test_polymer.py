@@ -39,7 +39,7 @@ def test_any_respelling_is_the_same_polymer(text, rng, repeats):
     polymer = Polymer(text)
     again = Polymer(polymer.respell(rng, repeats=repeats))
     assert (again.key, again.canonical, again.scaffold_key) == (polymer.key, polymer.canonical, polymer.scaffold_key)
-    assert Polymer(polymer.canonical).canonical == polymer.canonical
+    assert Polymer(polymer.canonical).canonical == Polymer(polymer.conventional).canonical == polymer.canonical
 
 
 @given(st.sampled_from([text for text in REAL if text.count("*") == 2]))
