@@ -15,7 +15,7 @@ from transformers import PrinterCallback, TrainerCallback
 
 from polyrl_hf import load_prior, trainers
 
-BATCH, STEPS = 128, 6
+BATCH, STEPS, ROUNDS = 128, 6, 3
 # The rate is TRL's default. It is so low that every trainer goes on drawing from the prior, at equal lengths.
 SHARED = {
     "per_device_train_batch_size": BATCH,
@@ -47,26 +47,27 @@ def time_steps(trainer: Any, length_key: str) -> tuple[float, float]:
     return median(b - a for a, b in zip(clock.ends, clock.ends[1:], strict=False)), fmean(lengths)
 
 
+def build(label: str, name: str, folder: str, seed: int) -> tuple[Any, str]:
+    if label == "TRL's GRPOTrainer":
+        prior, prompts = load_prior(name), Dataset.from_dict({"prompt": [""] * BATCH * STEPS})
+        args = trl.GRPOConfig(folder, use_cpu=True, max_completion_length=255, disable_tqdm=True, seed=seed, **SHARED)
+        stock = trl.GRPOTrainer(prior.model, reward, args, prompts, processing_class=prior.tokenizer)
+        return stock, "completions/mean_length"
+    trainer = getattr(trainers, label)
+    as_in_trl = {"beta": 0} if trainer is trainers.GRPOTrainer else {}
+    return trainer(name, reward, trainer.config_class(folder, use_cpu=True, seed=seed, **SHARED, **as_in_trl)), "length"
+
+
 def main(name: str = "gpt2") -> None:
+    """The trainers take turns, to even out the machine's moods. No seed repeats, so no string is parsed in advance."""
+    results: dict[str, list[Any]] = {label: [] for label in ("TRL's GRPOTrainer", "GRPOTrainer", "ReinventTrainer")}
     with TemporaryDirectory() as folder:
-        results = {}
-        prompts = Dataset.from_dict({"prompt": [""] * BATCH * STEPS})
-        for label, changes in {
-            "defaults": {},
-            "float32, no checkpointing": {"bf16": False, "activation_checkpointing": False},
-        }.items():
-            prior = load_prior(name)
-            args = trl.GRPOConfig(
-                folder, use_cpu=True, max_completion_length=255, disable_tqdm=True, **SHARED, **changes
-            )
-            stock = trl.GRPOTrainer(prior.model, reward, args, prompts, processing_class=prior.tokenizer)
-            results[f"TRL GRPOTrainer, {label}"] = time_steps(stock, "completions/mean_length")
-        for trainer, changes in ((trainers.GRPOTrainer, {"beta": 0}), (trainers.ReinventTrainer, {})):
-            ours = trainer(name, reward, trainer.config_class(folder, use_cpu=True, **SHARED, **changes))
-            results[f"our {trainer.__name__}"] = time_steps(ours, "length")
-    baseline = results["TRL GRPOTrainer, defaults"][0]
-    for label, (seconds, length) in results.items():
-        print(f"{label}: {seconds:.2f} s a step, {length:.0f} tokens a string, {baseline / seconds:.1f} times as fast")
+        for seed, label in enumerate(list(results) * ROUNDS):
+            results[label].append(time_steps(*build(label, name, folder, seed)))
+    medians = {label: [median(values) for values in zip(*rounds, strict=True)] for label, rounds in results.items()}
+    for label, (seconds, length) in medians.items():
+        ratio = medians["TRL's GRPOTrainer"][0] / seconds
+        print(f"{label}: {seconds:.2f} s a step, {length:.0f} tokens a string, {ratio:.1f} times as fast")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Ancestral sampling through the model's own forward pass. Finished rows are dropped, and the cache grows in place."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -10,6 +11,8 @@ from polyrl_hf.models.codec import Codec, Tokens
 
 # Looking for finished rows makes the host wait for an accelerator, so there it is done only now and then.
 CHECK_STEPS = {"cpu": 1, "accelerator": 16}
+# Below this many weights, the processor spends more on casts and on compiling bfloat16 kernels than it gains.
+_WORTH_MIXED_PRECISION = 3_000_000
 
 
 class _Layer(DynamicLayer):
@@ -37,11 +40,18 @@ class _Layer(DynamicLayer):
         self.buffer[:, holes, :, : self.length] = self.buffer[:, sources, :, : self.length]
 
 
-@torch.no_grad()
 def sample_tokens(
     model: nn.Module, count: int, codec: Codec, generator: torch.Generator, temperature: float = 1.0
 ) -> tuple[list[Tokens], Tensor]:
     """`count` sequences, and their tokens' log-probabilities with shape (count, max_length)."""
+    small = generator.device.type == "cpu" and sum(p.numel() for p in model.parameters()) < _WORTH_MIXED_PRECISION
+    with torch.autocast("cpu", enabled=False) if small else nullcontext(), torch.inference_mode(small), torch.no_grad():
+        return _sample(model, count, codec, generator, temperature)
+
+
+def _sample(
+    model: nn.Module, count: int, codec: Codec, generator: torch.Generator, temperature: float
+) -> tuple[list[Tokens], Tensor]:
     device = generator.device
     config: Any = model.config
     recurrent = config.model_type == "polymer_rnn"
