@@ -1,6 +1,6 @@
 """Measuring a command's time and memory."""
 
-import os
+import resource
 import subprocess
 import sys
 import time
@@ -21,9 +21,13 @@ class Cost(NamedTuple):
 
 
 def measure(*command: object) -> Cost:
+    # A child inherits its parent's peak memory, so a small process stands between.
+    report = subprocess.run([sys.executable, __file__, *map(str, command)], stdout=subprocess.PIPE, check=True).stdout
+    return Cost(*map(float, report.split()))
+
+
+if __name__ == "__main__":
     start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {command}")
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
