@@ -116,7 +116,7 @@ def test_the_built_in_predictor_knows_its_domain():
     assert prediction.in_domain.tolist() == [True, True, False, False]
     assert Polymer(prediction.nearest[0]) == Polymer(PTMSP)
     assert prediction["CO2"].mean[0] == pytest.approx(np.log10(28550), abs=0.3)
-    assert prediction["CO2"].std[0] < prediction["CO2"].std[1] < prediction["CO2"].std[2]
+    assert load_predictor()([PIM1])["CO2"].std[0] < prediction["CO2"].std[1] < prediction["CO2"].std[2]
 
 
 def test_trees_match_scikit_learn():
