@@ -43,6 +43,8 @@ def read_unit(psmiles: str) -> Chem.Mol:
             raise InvalidPolymerError("has an aromatic ring whose double bonds cannot be placed.") from None
     if mol.GetRingInfo().NumRings() > MAX_RINGS:
         raise InvalidPolymerError(f"has more than the limit of {MAX_RINGS} rings.")
+    if any(mark in psmiles for mark in "<>$:") and not all(map(_is_ordinary, mol.GetBonds())):
+        raise InvalidPolymerError("has a dative or quadruple bond, or an aromatic bond outside an aromatic ring.")
     if "." in psmiles and len(Chem.GetMolFrags(mol)) > 1:
         raise InvalidPolymerError("has several pieces. Give one repeat unit, without counter-ions or solvent.")
     # Only a bracket atom can be a radical or carry a map number.
@@ -87,6 +89,11 @@ def joining_cost(left: Sequence[int], right: Sequence[int]) -> int:
 def anchor(mol: Chem.Mol, star: int) -> Chem.Atom:
     """The atom that carries this end."""
     return mol.GetAtomWithIdx(star).GetNeighbors()[0]
+
+
+def _is_ordinary(bond: Chem.Bond) -> bool:
+    in_arene = bond.IsInRing() and bond.GetBeginAtom().GetIsAromatic() and bond.GetEndAtom().GetIsAromatic()
+    return bond.GetBondType() in _END_BONDS or (bond.GetBondType() == Chem.BondType.AROMATIC and in_arene)
 
 
 def _closure_cost(mol: Chem.Mol, ends: Ends) -> int:

@@ -121,6 +121,8 @@ def test_other_end_marks(text):
         ("*C[Si](C)C*", "radical on Si"),
         ("*CC(*)COCC(*)C*", "crosslinked"),
         ("*CC(*)C |Sg:n:1,2::hh|", "Sg group"),
+        ("*C1CC->1*", "dative"),
+        ("*C(:O)C*", "aromatic bond"),
         ("", "empty"),
     ],
 )
