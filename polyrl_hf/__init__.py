@@ -18,7 +18,19 @@ _ALGORITHMS = (
     "Reinforce",
     "Reinvent",
 )
-_COMMANDS = ("benchmark", "corpus", "design", "explain", "fit", "predict", "pretrain", "report", "sample")
+_COMMANDS = (
+    "benchmark",
+    "corpus",
+    "design",
+    "explain",
+    "fit",
+    "loop",
+    "predict",
+    "pretrain",
+    "report",
+    "sample",
+    "simulate",
+)
 _HOMES = {
     "Polymer": "chem",
     "find_route": "chem.routes",

@@ -1,5 +1,7 @@
 """Errors that are the user's to fix. The command line prints them without a traceback."""
 
+from importlib.util import find_spec
+
 
 class PolyRLError(ValueError):
     """A problem with the input, worded as the place, the cause and the way out."""
@@ -12,3 +14,8 @@ class InvalidPolymerError(PolyRLError):
         shown = text if len(text) <= 80 else text[:77] + "..."
         super().__init__(f'"{shown}" {reason}' if text else reason)
         self.reason = reason
+
+
+def require_extra(module: str, extra: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise PolyRLError(f'{purpose} needs {module}. Install it with: pip install "polyrl-hf[{extra}]"')

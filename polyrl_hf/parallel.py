@@ -15,7 +15,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from polyrl_hf.errors import PolyRLError
+from polyrl_hf.errors import require_extra
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -34,17 +34,22 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def ordered_map(
-    job: Callable[[T], R], batches: Iterable[T], workers: int | None = None, scheduler: str | None = None
+    job: Callable[[T], R],
+    batches: Iterable[T],
+    workers: int | None = None,
+    scheduler: str | None = None,
+    *,
+    worth_forking: int = 3,
 ) -> Iterator[tuple[T, R]]:
     """Each batch with its result, from local processes or from the Dask cluster at the address `scheduler`.
 
     Local workers are forked, so that they share loaded models and users' scripts need no `__main__` guard. Forking is
-    only safe on Linux. Elsewhere, and for one or two batches, the work stays in this process.
+    only safe on Linux. Elsewhere, and for fewer batches than `worth_forking`, the work stays in this process.
     """
     workers = workers or cores()
     batches = iter(batches)
-    first = list(islice(batches, 3))
-    if not scheduler and (workers == 1 or len(first) < 3 or sys.platform != "linux"):
+    first = list(islice(batches, worth_forking))
+    if not scheduler and (workers == 1 or len(first) < worth_forking or sys.platform != "linux"):
         yield from ((batch, job(batch)) for batch in chain(first, batches))
         return
     pending: deque[tuple[T, Any]] = deque()
@@ -59,26 +64,30 @@ def ordered_map(
 
 @contextmanager
 def _processes(job: Callable[[Any], Any], workers: int) -> Iterator[tuple[Callable[[Any], Any], int]]:
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (job, os.getpid()))
+    context = multiprocessing.get_context("fork")
+    abandoned = context.RawValue("b")
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (job, os.getpid(), abandoned))
     try:
         yield (lambda batch: pool.submit(_run, batch)), workers
+    except BaseException:
+        abandoned.value = True  # a job may have hours to go
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
 def _cluster(job: Callable[[Any], Any], scheduler: str) -> Iterator[tuple[Callable[[Any], Any], int]]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise PolyRLError('A scheduler needs Dask. In the clone, run: pip install ".[dask]"') from None
+    require_extra("distributed", "dask", "A scheduler")
+    from distributed import Client
+
     with Client(scheduler, timeout=20, set_as_default=False) as client:
         client.wait_for_workers(1, timeout=60)
         shared = client.scatter(job, broadcast=True, hash=False)
         yield partial(client.submit, operator.call, shared, pure=False), sum(client.nthreads().values())
 
 
-def _start_worker(job: Callable[[Any], Any], parent: int) -> None:
+def _start_worker(job: Callable[[Any], Any], parent: int, abandoned: Any) -> None:
     from threadpoolctl import threadpool_limits
 
     global _job
@@ -88,12 +97,12 @@ def _start_worker(job: Callable[[Any], Any], parent: int) -> None:
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_leave_with, args=(parent, abandoned), daemon=True).start()
 
 
-def _leave_with(parent: int) -> None:
+def _leave_with(parent: int, abandoned: Any) -> None:
     """A worker whose parent was killed would otherwise wait for ever, and hold the output folder's lock."""
-    while os.getppid() == parent:
+    while os.getppid() == parent and not abandoned.value:
         time.sleep(0.5)
     os._exit(1)
 

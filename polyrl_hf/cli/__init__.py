@@ -23,6 +23,8 @@ COMMANDS = {
     "predict": Command("predictors:PredictOptions", "Predict properties, with intervals.", "polymers", many=True),
     "fit": Command("predictors:FitOptions", "Train and validate a predictor on measurements.", "tables", many=True),
     "explain": Command("predictors:ExplainOptions", "Show which atoms drive a prediction.", "polymers", many=True),
+    "simulate": Command("simulation:SimulateOptions", "Check polymers by molecular dynamics.", "polymers", many=True),
+    "loop": Command("simulation:LoopOptions", "Design, evaluate and refit, round after round."),
     "corpus": Command("generators:CorpusOptions", "Build a pre-training corpus by virtual polymerisation."),
     "pretrain": Command("generators:PretrainOptions", "Train or fine-tune a generator.", "corpus"),
     "sample": Command("generators:SampleOptions", "Draw unfiltered strings from a generator."),

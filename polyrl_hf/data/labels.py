@@ -19,6 +19,8 @@ MIN_POLYMERS = 20
 MAX_ROWS = 100_000
 _LOG10_BARRER_RANGE = (-8, 7)
 
+Measurements = dict[Polymer, dict[str, list[tuple[float, str]]]]  # by target, each value with its place
+
 
 @dataclass
 class Labels:
@@ -35,8 +37,20 @@ class Labels:
 
 
 def read_labels(sources: Sequence[Any], wanted: Sequence[str] = (), column: str | None = None) -> Labels:
-    """Repeats become their median. A cell that is not a usable number is reported, and is a gap."""
-    found: dict[Polymer, dict[str, list[tuple[float, str]]]] = {}
+    """Enough measurements to fit a predictor. Repeats become their median."""
+    found, problems = read_measurements(sources, wanted, column)
+    order = [f"log10_{gas}" for gas in GASES]
+    targets = {target for own in found.values() for target in own}
+    if not targets:
+        raise PolyRLError("There are no usable measurements." + (f" {': '.join(problems[0])}" if problems else ""))
+    return _merge(found, sorted(targets, key=lambda t: (order.index(t) if is_gas(t) else len(order), t)), problems)
+
+
+def read_measurements(
+    sources: Sequence[Any], wanted: Sequence[str] = (), column: str | None = None
+) -> tuple[Measurements, list[tuple[str, str]]]:
+    """The measurements, and the place and cause of each row or cell that is not usable."""
+    found: Measurements = {}
     names: dict[str, str] = {}
     problems: list[tuple[str, str]] = []
     unmatched = list(wanted)
@@ -68,10 +82,7 @@ def read_labels(sources: Sequence[Any], wanted: Sequence[str] = (), column: str 
                     found.setdefault(polymer, {}).setdefault(name, []).append((value, table.place(row)))
     if unmatched:
         raise PolyRLError(f'No table has the column "{unmatched[0]}". The last has: {", ".join(table.columns)}.')
-    order = [f"log10_{gas}" for gas in GASES]
-    return _merge(
-        found, sorted(names.values(), key=lambda t: (order.index(t) if is_gas(t) else len(order), t)), problems
-    )
+    return found, problems
 
 
 def _rows(table: Table) -> list[Row]:
@@ -114,9 +125,7 @@ def _check_scale(table: Table, rows: list[Row], target: Target, numbers: NumberR
         )
 
 
-def _merge(
-    found: dict[Polymer, dict[str, list[tuple[float, str]]]], targets: list[str], problems: list[tuple[str, str]]
-) -> Labels:
+def _merge(found: Measurements, targets: list[str], problems: list[tuple[str, str]]) -> Labels:
     polymers = sorted(found, key=lambda polymer: polymer.key)
     values = np.full((len(polymers), len(targets)), np.nan)
     for i, polymer in enumerate(polymers):

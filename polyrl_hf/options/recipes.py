@@ -21,7 +21,8 @@ Recipe = str | Path | None
 
 MAX_RECIPE_BYTES = 1 << 20
 _MAY_NAME_FILES = {"corpus", "prior", "predictor", "reward", "seeds", "tables", "terms", "function", "stages"}
-_SHIPPED = {"gpt2", "llama2", "gru", "lstm", "builtin", "ensemble", "rf", "svr"}
+_MAY_NAME_FILES |= {"polymers", "evaluator", "design", "simulate"}
+_SHIPPED = {"gpt2", "llama2", "gru", "lstm", "builtin", "ensemble", "rf", "svr", "lab", "simulation"}
 _LIBRARIES = ("polyrl-hf", "torch", "transformers", "rdkit", "scikit-learn", "numpy")
 
 

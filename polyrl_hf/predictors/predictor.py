@@ -31,6 +31,7 @@ MODELS = {
     "encoder": "encoder:Encoder",
     "llm": "llm:LanguageModel",
     "endpoint": "endpoint:Endpoint",
+    "corrected": "corrected:Corrected",
 }
 _MIN_RESIDUALS, _MIN_CLASS_RESIDUALS = 10, 60
 

@@ -19,6 +19,7 @@ from polyrl_hf.reporting.explanation_report import fragment_pictures
 from polyrl_hf.reporting.figures import learning_figure, robeson_figure, robeson_points
 from polyrl_hf.reporting.pages import is_number, rounded, save_figure, write_page
 from polyrl_hf.reporting.shortlist import bound_of, flags, interval, shortlist
+from polyrl_hf.reporting.simulation_report import simulation_section
 from polyrl_hf.runs.folder import Run
 
 METRICS = {
@@ -62,6 +63,7 @@ def write_run_report(run: Run, folder: Path) -> None:
         learning=save_figure(learning_figure(run), folder, "learning"),
         metrics={label: run.metrics[name] for name, label in METRICS.items() if name in run.metrics},
         fragments=fragment_pictures(run.fragments.to_dict("records")),
+        simulated=simulation_section(run.simulations, folder),
         listed=min(_LISTED, len(run.candidates)),
         data=base64.b64encode(gzip.compress(json.dumps(_data(run, bound)).encode(), 5, mtime=0)).decode(),
     )

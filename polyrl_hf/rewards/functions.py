@@ -21,9 +21,9 @@ def load_function(source: str | RewardFunction) -> RewardFunction:
     file, _, name = str(source).rpartition(":")
     path = Path(file).expanduser()
     if str(source).startswith("<"):
-        raise PolyRLError(f"The reward was {source}. Pass it again, from Python.")
+        raise PolyRLError(f"The function was {source}. Pass it again, from Python.")
     if path.suffix != ".py" or not name.isidentifier():
-        raise PolyRLError(f'"{source}" does not name a reward function. Write it as FILE.py:FUNCTION.')
+        raise PolyRLError(f'"{source}" does not name a function. Write it as FILE.py:FUNCTION.')
     if not path.is_file():
         raise PolyRLError(f"{path}: no such file.")
     spec: Any = importlib.util.spec_from_file_location(f"polyrl_reward_{path.stem}", path)
@@ -43,9 +43,9 @@ def name_of(function: RewardFunction) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
 
-def call(function: RewardFunction, texts: list[str]) -> list[float]:
-    """One finite number per text, or an error that names the function and the fault."""
-    name = f"The reward function {name_of(function)}"
+def answers(function: RewardFunction, texts: list[str]) -> Sequence[Any]:
+    """One answer per text, or an error that names the function and the fault."""
+    name = f"The function {name_of(function)}"
     offered = {"prompts": [""] * len(texts), "completions": list(texts)}
     try:
         parameters = inspect.signature(function).parameters
@@ -59,6 +59,12 @@ def call(function: RewardFunction, texts: list[str]) -> list[float]:
         )
     if len(result) != len(texts):
         raise PolyRLError(f"{name} returned the wrong length: {len(result)} values for {len(texts)} polymers.")
+    return result
+
+
+def call(function: RewardFunction, texts: list[str]) -> list[float]:
+    """One finite number per text."""
+    name, result = f"The reward function {name_of(function)}", answers(function, texts)
     for text, value in zip(texts, result, strict=True):
         if isinstance(value, str) or not hasattr(value, "__float__") or not math.isfinite(value):
             shown = "NaN" if value != value else repr(value)

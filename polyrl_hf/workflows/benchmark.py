@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 from polyrl_hf.console import say
 from polyrl_hf.errors import PolyRLError
-from polyrl_hf.files import claim, numbered_folder
+from polyrl_hf.files import numbered_folder
 from polyrl_hf.options.design import DesignOptions
 from polyrl_hf.options.generators import PretrainOptions, Training
-from polyrl_hf.options.recipes import Recipe, read_recipe
+from polyrl_hf.options.recipes import Recipe
 from polyrl_hf.options.studies import BenchmarkOptions
 from polyrl_hf.parallel import cores, ordered_map
 from polyrl_hf.reporting.comparison import write_comparison
-from polyrl_hf.runs.folder import MODEL, RECIPE, REPORT, Run
+from polyrl_hf.runs.folder import MODEL, RECIPE, REPORT, Run, is_finished
+from polyrl_hf.workflows.resuming import continuing
 
 _STUDY_FILE = "study.yaml"
 _FREE_TO_CHANGE = {"only", "seeds", "num_proc", "scheduler", "title"}
@@ -44,11 +45,7 @@ def benchmark(config: Recipe = None, **overrides: Any) -> Path:
         raise PolyRLError("The study has no variants.")
 
     folder = (options.output_dir or numbered_folder("benchmark")).resolve()
-    with claim(folder, resume=(folder / _STUDY_FILE).is_file()):
-        before = read_recipe(folder / _STUDY_FILE) if (folder / _STUDY_FILE).is_file() else options.recorded()
-        now = options.recorded()
-        if changed := [name for name in {*before, *now} - _FREE_TO_CHANGE if before.get(name) != now.get(name)]:
-            raise PolyRLError(f"{folder} holds a study with another {changed[0]}. Choose another folder.")
+    with continuing(folder, options, _FREE_TO_CHANGE, _STUDY_FILE):
         if options.study == "predictors":
             from polyrl_hf.workflows.predictor_study import compare_predictors
 
@@ -85,11 +82,9 @@ def _compare_searches(
 
     failures = {}
     threads = max(1, cores() // (options.num_proc or cores()))
-    for command, kind, proof in (("pretrain", PretrainOptions, MODEL), ("design", DesignOptions, REPORT)):
+    for command, kind, is_done in (("pretrain", PretrainOptions, _has_model), ("design", DesignOptions, is_finished)):
         jobs = [
-            _Job(command, place, threads)
-            for place, o in planned.items()
-            if isinstance(o, kind) and not _done(place, proof)
+            _Job(command, place, threads) for place, o in planned.items() if isinstance(o, kind) and not is_done(place)
         ]
         for job in jobs:
             planned[job.folder].save(job.folder.with_name(job.folder.name + ".yaml"))
@@ -106,8 +101,8 @@ def _compare_searches(
     return failed
 
 
-def _done(place: Path, proof: str) -> bool:
-    return (place / proof).exists() and (proof == MODEL or Run.open(place).metrics["status"] == "finished")
+def _has_model(place: Path) -> bool:
+    return (place / MODEL).exists()
 
 
 def _run(job: _Job) -> str:

@@ -56,7 +56,7 @@ def design(config: Recipe = None, **overrides: Any) -> Run:
         for number, job in enumerate(earlier, start=1):
             say(f"Stage {number} of {len(earlier) + 1}")
             place = folder / f"stage-{number}"
-            if not (place / files.REPORT).exists():
+            if not files.is_finished(place):
                 if last.args.process_index == 0:
                     job.options.save(place / files.RECIPE)
                 job.run(place, prior, carried)
@@ -74,7 +74,7 @@ def _check_resumable(run: Run, options: DesignOptions) -> None:
     saved = DesignOptions.resolve(None, run.recipe).limits
     if any(options.limits.get(name, math.inf) < saved.get(name, math.inf) for name in options.limits):
         raise PolyRLError("A resumed run's limits can only be raised.")
-    if run.metrics["status"] == "finished" and (run.path / files.REPORT).exists() and options.limits == saved:
+    if files.is_finished(run.path) and options.limits == saved:
         raise PolyRLError(f"{run.path} has finished. To go on, raise max_calls or max_samples.")
 
 

@@ -7,33 +7,21 @@ from typing import Any, TypeVar
 
 from polyrl_hf import hub
 from polyrl_hf.console import is_main_process, say
-from polyrl_hf.errors import PolyRLError
 from polyrl_hf.files import claim, numbered_folder
 from polyrl_hf.options.generators import Publishing, Training
-from polyrl_hf.options.recipes import Recipe, fill_dataclass, read_recipe
-from polyrl_hf.runs.folder import RECIPE
+from polyrl_hf.options.recipes import Recipe, fill_dataclass
+from polyrl_hf.workflows import resuming
 
 T = TypeVar("T")
 TrainingT = TypeVar("TrainingT", bound=Training)
 
 # These may change when a run is resumed. Any other change would make it a different run.
-_ADJUSTABLE = {"output_dir", "resume", "max_samples", "max_calls", "save_steps", "report_to", *Publishing.model_fields}
+_ADJUSTABLE = {"max_samples", "max_calls", "save_steps", "report_to", *Publishing.model_fields}
 
 
 def resolve(cls: type[TrainingT], config: Recipe, overrides: Mapping[str, Any]) -> TrainingT:
     """The options. When resuming, they are the saved ones."""
-    given = {**(read_recipe(config) if config else {}), **overrides}
-    if given.get("resume"):
-        saved_file = Path(given.get("output_dir") or "") / RECIPE
-        if not given.get("output_dir") or not saved_file.is_file():
-            raise PolyRLError("resume needs the output_dir of a run that was started. It must hold run.yaml.")
-        saved = cls.resolve(saved_file, {})
-        options = cls.resolve(saved_file, given)
-        before, now = saved.recorded(), options.recorded()
-        if changed := [name for name in now if name not in _ADJUSTABLE and str(now[name]) != str(before.get(name))]:
-            raise PolyRLError(f"{changed[0]} differs from {saved_file}. A resumed run keeps its options.")
-    else:
-        options = cls.resolve(None, given)
+    options = resuming.resolve(cls, config, overrides, _ADJUSTABLE)
     if options.push_to_hub:
         hub.require_login()
     return options
