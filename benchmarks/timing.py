@@ -4,6 +4,9 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from statistics import median
+from timeit import timeit
 from typing import NamedTuple
 
 POLYRL = [sys.executable, "-m", "polyrl_hf"]
@@ -24,6 +27,13 @@ def measure(*command: object) -> Cost:
     # A child inherits its parent's peak memory, so a small process stands between.
     report = subprocess.run([sys.executable, __file__, *map(str, command)], stdout=subprocess.PIPE, check=True).stdout
     return Cost(*map(float, report.split()))
+
+
+def in_turns(ours: Callable[[], object], baseline: Callable[[], object], rounds: int) -> tuple[float, float, float]:
+    """The median seconds of each, after a first call, and their ratio. Taking turns evens out the machine's moods."""
+    times = [[timeit(work, number=1) for work in (ours, baseline)] for _ in range(1 + rounds)]
+    fast, slow = (median(column) for column in zip(*times[1:], strict=True))
+    return fast, slow, slow / fast
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A polymer, whatever its spelling."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from random import Random
 
@@ -10,18 +10,18 @@ from rdkit import Chem, rdBase
 from polyrl_hf.chem import blocks as block
 from polyrl_hf.chem.blocks import Blocks
 from polyrl_hf.chem.cuts import split
+from polyrl_hf.chem.joints import split_text
 from polyrl_hf.chem.notation import plain_ends
 from polyrl_hf.chem.validity import STAR, closures, read_unit
 from polyrl_hf.errors import InvalidPolymerError
 
 
-@dataclass(frozen=True, slots=True, init=False, repr=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Polymer:
     """A linear or ladder homopolymer. Two are equal for any atom order, cut point, repeat multiple or stereo marks.
 
     Attributes:
         psmiles: The text as given, with plain `*` ends.
-        canonical: The shortest repeat unit, spelled the same for every spelling of the polymer.
         key: A short identifier of the polymer.
         blocks: The shortest repeat, as the pieces between the places where the chain can be cut.
 
@@ -31,14 +31,16 @@ class Polymer:
 
     key: str
     psmiles: str = field(compare=False)
-    canonical: str = field(compare=False)
     blocks: Blocks = field(compare=False)
 
     def __init__(self, text: str) -> None:
         try:
             psmiles, letters = plain_ends(text)
-            mol = read_unit(psmiles)
-            readings = [block.least_repeat(blocks) for blocks in split(mol, closures(mol, letters))]
+            if found := split_text(psmiles):
+                readings = [block.least_repeat(found)]
+            else:
+                mol = read_unit(psmiles)
+                readings = [block.least_repeat(blocks) for blocks in split(mol, closures(mol, letters))]
             self._fill(min(readings, key=_most_regular) if len(readings) > 1 else readings[0], psmiles)
         except InvalidPolymerError as error:
             raise InvalidPolymerError(error.reason, text) from None
@@ -53,10 +55,15 @@ class Polymer:
         return polymer
 
     def _fill(self, blocks: Blocks, psmiles: str | None) -> None:
-        canonical = _first_spelling(block.rotations(blocks))
-        values = {"key": _key(blocks), "psmiles": psmiles or canonical, "canonical": canonical, "blocks": blocks}
-        for name, value in values.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(key=_key(blocks), blocks=blocks)
+        # Spelling a ladder is also the last check that its ends join.
+        canonical = self.canonical if self.is_ladder or not psmiles else ""
+        vars(self).update(psmiles=psmiles or canonical)
+
+    @cached_property
+    def canonical(self) -> str:
+        """The shortest repeat unit, spelled the same for every spelling of the polymer."""
+        return _first_spelling(block.rotations(self.blocks))
 
     def __repr__(self) -> str:
         return f"Polymer({self.psmiles!r})"

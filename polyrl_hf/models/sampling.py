@@ -11,26 +11,30 @@ from polyrl_hf.models.codec import Codec, Tokens
 
 # Looking for finished rows makes the host wait for an accelerator, so there it is done only now and then.
 CHECK_STEPS = {"cpu": 1, "accelerator": 16}
-# Below this many weights, the processor spends more on casts and on compiling bfloat16 kernels than it gains.
-_WORTH_MIXED_PRECISION = 3_000_000
+# With smaller matrices than this, the processor spends more on casts and on compiling bfloat16 kernels than it gains.
+_WORTH_MIXED_PRECISION = 200_000
+_GROWTH = 32
 
 
 class _Layer(DynamicLayer):
-    """Keys and values in buffers that are allocated once."""
+    """Keys and values in a buffer that is replaced only now and then. A tight one stays in the processor's caches."""
 
-    def __init__(self, capacity: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.capacity, self.length = capacity, 0
+        self.length = 0
+        self.buffer: Tensor
 
     def update(self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
-        rows, heads, _, width = key_states.shape
-        if not self.length:
-            self.buffer = value_states.new_empty(2, rows, heads, self.capacity, width)
-            self.is_initialized = True
-        self.buffer[0, :rows, :, self.length] = key_states[:, :, 0]
-        self.buffer[1, :rows, :, self.length] = value_states[:, :, 0]
+        (rows, heads, _, width), filled = key_states.shape, self.length
+        if not filled % _GROWTH:
+            larger = value_states.new_empty(2, rows, heads, filled + _GROWTH, width)
+            if filled:
+                larger[:, :, :, :filled] = self.buffer[:, :rows]
+            self.buffer, self.is_initialized = larger, True
         self.length += 1
         self.keys, self.values = self.buffer[:, :rows, :, : self.length].unbind()
+        self.keys[:, :, filled:] = key_states
+        self.values[:, :, filled:] = value_states
         return self.keys, self.values
 
     def get_seq_length(self) -> int:
@@ -44,7 +48,7 @@ def sample_tokens(
     model: nn.Module, count: int, codec: Codec, generator: torch.Generator, temperature: float = 1.0
 ) -> tuple[list[Tokens], Tensor]:
     """`count` sequences, and their tokens' log-probabilities with shape (count, max_length)."""
-    small = generator.device.type == "cpu" and sum(p.numel() for p in model.parameters()) < _WORTH_MIXED_PRECISION
+    small = generator.device.type == "cpu" and max(p.numel() for p in model.parameters()) < _WORTH_MIXED_PRECISION
     with torch.autocast("cpu", enabled=False) if small else nullcontext(), torch.inference_mode(small), torch.no_grad():
         return _sample(model, count, codec, generator, temperature)
 
@@ -55,7 +59,7 @@ def _sample(
     device = generator.device
     config: Any = model.config
     recurrent = config.model_type == "polymer_rnn"
-    layers = [] if recurrent else [_Layer(codec.max_length) for _ in range(config.num_hidden_layers)]
+    layers = [] if recurrent else [_Layer() for _ in range(config.num_hidden_layers)]
     cache: Any = None if recurrent else Cache(layers=layers)
     bias = torch.zeros(config.vocab_size, device=device)
     bias[codec.banned] = -torch.inf

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 from helpers import DATA, PDMS, PIM1, PS, PTMSP
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from rdkit import Chem
 from rdkit.Chem.rdMolDescriptors import CalcMolFormula
@@ -12,6 +12,9 @@ from rdkit.Chem.rdMolDescriptors import CalcMolFormula
 from polyrl_hf import InvalidPolymerError, Polymer, read_table
 from polyrl_hf.chem import try_polymer
 from polyrl_hf.chem.accessibility import sa_score, unstable_groups
+from polyrl_hf.chem.cuts import split
+from polyrl_hf.chem.joints import split_text
+from polyrl_hf.chem.validity import closures, read_unit
 
 with (DATA / "spellings.csv").open() as file:
     CASES = list(csv.DictReader(file))
@@ -168,3 +171,15 @@ def test_unstable_groups_are_found_across_the_cut():
     assert unstable_groups(Polymer("*OCCO*")) == ["peroxide or sulfenate"]
     assert unstable_groups(Polymer("*O[Si](*)(C)Cl")) == ["halogen on a heteroatom"]
     assert not any(unstable_groups(Polymer(text)) for text in (PS, PDMS, PTMSP, PIM1, "*CC(*)Cl", "*N=P(*)(OC)OC"))
+
+
+_PIECES = ["C", "N", "O", "c1ccc(cc1)", "C(=O)", "=", "#", "-", "(", ")", "1", "Cl", "[Si](C)(C)", "[H]", "[CH]", "n1"]
+
+
+@settings(max_examples=1500)
+@given(st.lists(st.sampled_from(_PIECES + _PIECES[:5] * 3), min_size=1, max_size=7))
+def test_splitting_as_text_agrees_with_splitting_the_graph(pieces):
+    text = f"*{''.join(pieces)}*"
+    if blocks := split_text(text):
+        mol = read_unit(text)
+        assert [blocks] == split(mol, closures(mol))
