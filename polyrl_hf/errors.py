@@ -16,6 +16,11 @@ class InvalidPolymerError(PolyRLError):
         self.reason = reason
 
 
+def first_line(error: BaseException) -> str:
+    """Of a library's error, which may go on for a page."""
+    return str(error).strip().partition("\n")[0]
+
+
 def require_extra(module: str, extra: str, purpose: str) -> None:
     if find_spec(module) is None:
         raise PolyRLError(f'{purpose} needs {module}. Install it with: pip install "polyrl-hf[{extra}]"')

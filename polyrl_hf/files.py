@@ -1,7 +1,8 @@
-"""Writing files so that nothing earlier is lost and no half-written file passes for a whole one."""
+"""Our files: nothing earlier is lost, and no half-written one passes for a whole one."""
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,26 +10,52 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
 from filelock import FileLock, Timeout
 
-from polyrl_hf.errors import PolyRLError
+from polyrl_hf.errors import PolyRLError, first_line
 
 FORMAT_VERSION = 1
 _LOCK = ".lock"
+_WRITE_FAILURE = re.compile(r"os error \d+|inline_container")
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """A scratch path beside `path`, for a file or folder that takes its place once it is complete."""
+def saving(path: Path) -> Iterator[None]:
+    """safetensors, tokenizers and PyTorch each report a full disk as an error of their own kind."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, PolyRLError | OSError) or not _WRITE_FAILURE.search(str(error)):
+            raise
+        raise OSError(f"{path} could not be written. Is the disk full? {first_line(error)}") from None
+
+
+@contextmanager
+def atomic(path: Path, *, new: bool = False) -> Iterator[Path]:
+    """A scratch path beside `path`, for a file or folder that takes its place once it is complete.
+
+    With `new`, it replaces nothing, not even what another process wrote in the meantime.
+    """
+    if new:
+        require_new(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
-        yield scratch
+        with saving(path):
+            yield scratch
         if scratch.is_dir() and path.is_dir():
             shutil.rmtree(path)
-        scratch.replace(path)
+        scratch.replace(require_new(path) if new else path)
     finally:
         shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink(missing_ok=True)
+
+
+def encoding_of(sample: bytes, path: Path) -> str:
+    guess = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.9).best()
+    if guess is None:
+        raise PolyRLError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    return guess.encoding
 
 
 def write_text(path: Path, text: str) -> None:

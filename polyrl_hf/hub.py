@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from polyrl_hf.errors import PolyRLError
+from polyrl_hf.errors import PolyRLError, first_line
 
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _SAFE_FILES = ["*.json", "*.safetensors", "*.csv", "*.txt", "*.jinja", "*.model"]
@@ -35,7 +35,7 @@ def _download(repository: str, kind: str) -> Path:
         return Path(snapshot_download(repository, allow_patterns=_SAFE_FILES))
     except Exception as error:  # the client raises its own, its HTTP library's and the system's
         raise PolyRLError(
-            f"{repository} is not a folder, and no such {kind} came from the Hub: {_first_line(error)}"
+            f"{repository} is not a folder, and no such {kind} came from the Hub: {first_line(error)}"
         ) from None
 
 
@@ -59,10 +59,6 @@ def push(folder: Path, repository: str, *, private: bool = True) -> str:
         api.upload_folder(repo_id=repository, folder_path=folder, ignore_patterns=[".*"])
     except Exception as error:
         raise PolyRLError(
-            f"The model is saved in {folder}, but was not pushed to {repository}: {_first_line(error)}"
+            f"The model is saved in {folder}, but was not pushed to {repository}: {first_line(error)}"
         ) from None
     return repository
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import os
 import re
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
@@ -14,6 +15,12 @@ class Hub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.address = f"http://127.0.0.1:{self.server_port}"
+        self.environment = {
+            "HF_ENDPOINT": self.address,
+            "HF_TOKEN": "dummy",
+            "HF_HUB_DISABLE_XET": "1",
+            "HF_HOME": os.path.abspath("home"),
+        }
         self.private, self.files = {}, {}
 
 

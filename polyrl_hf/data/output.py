@@ -31,12 +31,14 @@ def write_csv(file: IO[str], rows: Iterable[Sequence[Any]], separator: str = ","
     csv.writer(file, delimiter=separator, lineterminator="\n").writerows(map(cell, row) for row in rows)
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]], kind: str = "table") -> None:
+def write_table(
+    path: Path, columns: Sequence[str], rows: Iterable[Sequence[Any]], kind: str = "table", *, new: bool = False
+) -> None:
     """Stream rows to a file whose name says the format. Parquet records `kind` and the format version."""
     name = path.name.lower()
     if not name.endswith(SUFFIXES):
         raise PolyRLError(f"{path}: an output table must end in one of {', '.join(SUFFIXES)}.")
-    with atomic(path) as scratch:
+    with atomic(path, new=new) as scratch:
         if name.endswith(".parquet"):
             _write_parquet(scratch, columns, rows, kind)
             return

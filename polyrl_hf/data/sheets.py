@@ -14,11 +14,11 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
-
 from polyrl_hf.errors import PolyRLError
+from polyrl_hf.files import encoding_of
 
 MAX_LINE_CHARACTERS = 100_000
+MAX_WORKBOOK_BYTES = 1 << 30  # unpacked. Its text is held in memory, unlike that of other tables.
 _ENCODING_SAMPLE_BYTES = 16 << 20
 _MAX_LINES_IN_A_CELL = 20
 _SEPARATORS = (",", "\t", ";", "|", " ")
@@ -47,12 +47,8 @@ def sheets(path: Path) -> list[Sheet]:
     if suffix in (".xls", ".ods", ".numbers"):
         raise PolyRLError(f"{path}: {suffix} files cannot be read. Save it as .xlsx or CSV.")
     with _open(path) as file:
-        guess = charset_normalizer.from_bytes(
-            file.read(_ENCODING_SAMPLE_BYTES), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.9
-        ).best()
-    if guess is None:
-        raise PolyRLError(f"{path} is not text in a known encoding. Save it as CSV UTF-8.")
-    return [Sheet(partial(_text_lines, path, guess.encoding, separator), separator) for separator in _SEPARATORS]
+        encoding = encoding_of(file.read(_ENCODING_SAMPLE_BYTES), path)
+    return [Sheet(partial(_text_lines, path, encoding, separator), separator) for separator in _SEPARATORS]
 
 
 def record_lines(columns: Iterable[str], batches: Iterable[dict[str, list[Any]]]) -> Iterator[Line]:
@@ -136,6 +132,8 @@ def _workbook(path: Path) -> Iterator[Any]:
 
     try:
         with path.open("rb") as file:
+            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
+                raise PolyRLError(f"{path} unpacks to more than a workbook's limit of 1 GB. Save it as CSV.")
             yield openpyxl.load_workbook(file, read_only=True, data_only=True)
     except (*_READ_ERRORS, KeyError, SyntaxError) as error:
         raise PolyRLError(f"{path} is damaged, or is not an Excel workbook: {error}") from None

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
 from polyrl_hf.data.index import TrainingIndex
-from polyrl_hf.errors import PolyRLError
+from polyrl_hf.errors import PolyRLError, first_line
 from polyrl_hf.files import FORMAT_VERSION, check_version
 from polyrl_hf.hub import locate
 from polyrl_hf.models import presets  # noqa: F401 - registers the GRU and the LSTM
@@ -48,7 +48,7 @@ def load_prior(name: str | Path = "gpt2") -> Prior:
         )
         tokenizer = AutoTokenizer.from_pretrained(folder, **safe)
     except Exception as error:  # the libraries raise every kind, down to a bare Exception, for a damaged file
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise PolyRLError(f"The generator {name} is damaged, or is not a model that loads safely: {cause}") from None
     if missing := sorted(loading["missing_keys"]):
         raise PolyRLError(f"The generator {name} is damaged: its weights lack {missing[0]}.")

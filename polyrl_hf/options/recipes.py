@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from importlib.metadata import version
@@ -9,17 +10,16 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import charset_normalizer
 import yaml
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from polyrl_hf.errors import PolyRLError
-from polyrl_hf.files import FORMAT_VERSION, check_version, write_text
+from polyrl_hf.files import FORMAT_VERSION, check_version, encoding_of, write_text
 
 T = TypeVar("T")
 Recipe = str | Path | None
 
-MAX_RECIPE_BYTES = 1 << 20
+MAX_RECIPE_BYTES, MAX_ALIASES = 1 << 20, 30
 _MAY_NAME_FILES = {"corpus", "prior", "predictor", "reward", "seeds", "tables", "terms", "function", "stages"}
 _MAY_NAME_FILES |= {"polymers", "evaluator", "design", "simulate"}
 _SHIPPED = {"gpt2", "llama2", "gru", "lstm", "builtin", "ensemble", "rf", "svr", "lab", "simulation"}
@@ -64,10 +64,10 @@ def read_recipe(config: str | Path) -> dict[str, Any]:
         path = Path(str(files("polyrl_hf.recipes") / f"{config}.yaml"))
     if path.stat().st_size > MAX_RECIPE_BYTES:
         raise PolyRLError(f"{config} is larger than a recipe's limit of 1 MB.")
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.9).best()
+    content = path.read_bytes()
     try:
-        values = yaml.load(str(text), _RecipeLoader) or {}
-    except yaml.YAMLError as error:
+        values = yaml.load(content.decode(encoding_of(content, path)), _RecipeLoader) or {}
+    except (yaml.YAMLError, RecursionError) as error:
         raise PolyRLError(f"{config} is not valid YAML. Quote any P-SMILES, and indent with spaces.\n{error}") from None
     if not isinstance(values, dict):
         raise PolyRLError(f"{config} must hold lines of the form `option: value`.")
@@ -94,11 +94,19 @@ def fill_dataclass(cls: type[T], values: Mapping[str, Any], also_known: Iterable
 
 
 class _RecipeLoader(yaml.SafeLoader):
-    """YAML lets the later of two equal keys win in silence."""
+    """YAML lets the later of two equal keys win in silence, and a few lines of aliases stand for billions."""
+
+    aliases = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.aliases += self.check_event(yaml.AliasEvent)
+        if self.aliases > MAX_ALIASES:
+            raise PolyRLError(f"The recipe has more than the limit of {MAX_ALIASES} aliases.")
+        return super().compose_node(parent, index)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        names = [str(key.value) for key, _ in node.value]
-        if twice := [name for name in names if names.count(name) > 1]:
+        names = Counter(str(key.value) for key, _ in node.value)
+        if twice := [name for name, count in names.items() if count > 1]:
             raise PolyRLError(f"The recipe sets {twice[0]} twice. Keep one.")
         return super().construct_mapping(node, deep)
 
@@ -123,7 +131,7 @@ def _name(value: Any) -> str:
 
 def _explain(error: ValidationError, known: Iterable[str]) -> str:
     lines = []
-    for problem in error.errors():
+    for problem in error.errors()[:10]:
         place = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
             lines.append(_unknown(place, known))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import torch
 from transformers import AutoTokenizer
 
-from polyrl_hf.errors import PolyRLError
+from polyrl_hf.errors import PolyRLError, first_line
 from polyrl_hf.hardware import has_bfloat16
 from polyrl_hf.options.predictors import FitOptions
 from polyrl_hf.predictors.base import Regressor
@@ -36,8 +36,7 @@ def load_pretrained(auto_class: Any, name: str | Path, **settings: Any) -> tuple
         network = auto_class.from_pretrained(name, dtype=torch.float32, trust_remote_code=False, **settings)
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except Exception as error:  # the libraries raise every kind for a missing or damaged model
-        cause = str(error).strip().partition("\n")[0]
-        raise PolyRLError(f"The model {name} is missing or damaged: {cause}") from None
+        raise PolyRLError(f"The model {name} is missing or damaged: {first_line(error)}") from None
     return network.to("cuda" if torch.cuda.is_available() else "cpu").eval(), tokenizer
 
 

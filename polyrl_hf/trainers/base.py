@@ -13,7 +13,7 @@ import torch
 from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainingArguments
 
 from polyrl_hf.errors import PolyRLError
-from polyrl_hf.files import read_json, write_json
+from polyrl_hf.files import read_json, saving, write_json
 from polyrl_hf.hardware import has_bfloat16
 
 _COMPLETE = "complete.json"
@@ -95,7 +95,8 @@ class BaseTrainer(Trainer):
         folder = Path(self.args.output_dir) / f"checkpoint-{self.state.global_step}"
         (folder / _COMPLETE).unlink(missing_ok=True)
         self.accelerator.wait_for_everyone()
-        super()._save_checkpoint(model, trial)
+        with saving(folder):
+            super()._save_checkpoint(model, trial)
         self.accelerator.wait_for_everyone()
         if self.args.should_save:
             write_json(folder / _COMPLETE, {"sizes": {path.name: path.stat().st_size for path in folder.iterdir()}})

@@ -28,7 +28,6 @@ def corpus(config: Recipe = None, **overrides: Any) -> Path:
     """Write a table of distinct valid polymers, and return its path. See `CorpusOptions` for the options."""
     options = CorpusOptions.resolve(config, overrides)
     rejected = options.output.with_name(options.output.name.partition(".")[0] + ".rejected.csv")
-    require_new(options.output)
     require_new(rejected)
     rejects = Rejects()
     counts: Counter[str] = Counter()
@@ -45,7 +44,7 @@ def corpus(config: Recipe = None, **overrides: Any) -> Path:
         if not counts:
             raise PolyRLError("The corpus would be empty: no polymer could be made or read.")
 
-    write_table(options.output, Entry._fields, counted(), kind="corpus")
+    write_table(options.output, Entry._fields, counted(), kind="corpus", new=True)
     say("\n".join(f"{number:>10,}  {name}" for name, number in counts.most_common()))
     short = f" That is all that these inputs give, of {options.count:,} asked for." * (counts.total() < options.count)
     say(f"Wrote {counts.total():,} polymers to {options.output}.{short}")

@@ -46,12 +46,11 @@ def design(config: Recipe = None, **overrides: Any) -> Run:
         _check_resumable(Run.open(options.output_dir or ""), options)
     own = {name: value for name, value in options if name in options.model_fields_set and name != "stages"}
     earlier = [_Job(DesignOptions.resolve(None, {**own, **_budget_reset(stage), **stage})) for stage in options.stages]
-    last = _Job(options)  # every stage is checked before any starts
+    last, prior = _Job(options), load_prior(options.prior)  # every stage is checked before any starts
 
     with launch.output_folder(options, "design") as folder:
         if last.args.process_index == 0:
             options.save(folder / files.RECIPE)
-        prior = load_prior(options.prior) if earlier else last.prior
         carried: list[Polymer] = []
         for number, job in enumerate(earlier, start=1):
             say(f"Stage {number} of {len(earlier) + 1}")
@@ -95,7 +94,6 @@ class _Job:
         self.bound = self.predictor.bound(options.pair, options.year)
         self.objective = Objective(_terms(options), self.predictor, options.pair or "CO2/N2", options.year)
         self.seeds = _seeds(options)
-        self.prior = load_prior(options.prior)
 
     def run(self, folder: Path, prior: Prior, carried: list[Polymer]) -> Run:
         options = self.options

@@ -12,7 +12,6 @@ from polyrl_hf.console import progress_bar, say
 from polyrl_hf.data.output import write_csv, write_table
 from polyrl_hf.data.tables import Row, read_table
 from polyrl_hf.errors import PolyRLError
-from polyrl_hf.files import require_new
 from polyrl_hf.options.predictors import PredictOptions
 from polyrl_hf.options.recipes import Recipe
 from polyrl_hf.parallel import batched, ordered_map
@@ -40,7 +39,7 @@ def stream(options: PredictOptions) -> None:
     """Write the rows to the output file, or to standard output."""
     screen = _Screen(options)
     if options.output:
-        write_table(require_new(options.output), screen.columns, screen)
+        write_table(options.output, screen.columns, screen, new=True)
         say(f"Wrote {screen.rows:,} rows to {options.output}.")
     else:
         write_csv(sys.stdout, chain([screen.columns], screen))

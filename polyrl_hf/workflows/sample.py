@@ -9,7 +9,6 @@ import torch
 
 from polyrl_hf.console import say
 from polyrl_hf.data.output import write_csv, write_table
-from polyrl_hf.files import require_new
 from polyrl_hf.hardware import has_bfloat16
 from polyrl_hf.models.codec import Codec
 from polyrl_hf.models.priors import Prior, load_prior
@@ -38,7 +37,7 @@ def sample(config: Recipe = None, **overrides: Any) -> "pd.DataFrame | None":
 def stream(options: SampleOptions) -> None:
     rows = _draw(load_prior(options.prior), options)
     if options.output:
-        write_table(require_new(options.output), COLUMNS, rows)
+        write_table(options.output, COLUMNS, rows, new=True)
         say(f"Wrote {options.count:,} samples to {options.output}.")
     else:
         write_csv(sys.stdout, chain([COLUMNS], rows))

@@ -29,13 +29,7 @@ def test_round_trips_are_private_and_hold_no_candidates(measurements):
     with Hub() as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         hub.private["user/open"] = False
-        environment = {
-            "HF_ENDPOINT": hub.address,
-            "HF_TOKEN": "dummy",
-            "HF_HUB_DISABLE_XET": "1",
-            "HF_HOME": str(Path("home").resolve()),
-        }
-        printed = run(sys.executable, "-c", SCRIPT, measurements, env=environment).stdout
+        printed = run(sys.executable, "-c", SCRIPT, measurements, env=hub.environment).stdout
         hub.shutdown()
     assert {name: hub.private[name] for name in hub.files} == {
         "user/tuned": True,
