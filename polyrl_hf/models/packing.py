@@ -40,7 +40,7 @@ def forward_packed(
     gather = torch.from_numpy(np.concatenate([node[rows, :width].ravel() for rows, width in groups])).to(device)
     layout = _Layout(gather, [(len(rows), width) for rows, width in groups], packed(slot))
     positions = packed(np.broadcast_to(np.arange(inputs.shape[1]), inputs.shape))
-    with _packed_attention_in(config):
+    with attention_in(config, "polyrl_packed"):
         output = model(
             input_ids=packed(inputs)[None],
             position_ids=positions[None],
@@ -127,8 +127,8 @@ AttentionInterface.register("polyrl_packed", _attention)
 
 
 @contextmanager
-def _packed_attention_in(config: Any) -> Iterator[None]:
-    usual, config._attn_implementation = config._attn_implementation, "polyrl_packed"
+def attention_in(config: Any, name: str) -> Iterator[None]:
+    usual, config._attn_implementation = config._attn_implementation, name
     try:
         yield
     finally:

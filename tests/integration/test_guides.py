@@ -15,7 +15,7 @@ from polyrl_hf import Polymer
 
 SMALLER = {
     "fit": ["--model", "svr", "--folds", 2],
-    "design": ["--max_calls", 60],
+    "design": ["--max_calls", 110],
     "corpus": ["--count", 200],
     "pretrain": ["--prior", "llama2", "--max_steps", 2, "--eval_samples", 2],
 }

@@ -68,6 +68,22 @@ def test_sampled_log_probabilities_equal_a_plain_forward_pass(prior, check_steps
         assert not logp[len(row) :].any()
 
 
+@pytest.mark.parametrize("check_steps", [1, 16])
+@pytest.mark.parametrize("model_type", ["llama", "qwen2"])
+def test_rows_that_branch_late_keep_their_own_past(model_type, check_steps, monkeypatch):
+    """With grouped keys, and for a model that has only the library's cache, as every model has on an accelerator."""
+    monkeypatch.setitem(sampling.CHECK_STEPS, "cpu", check_steps)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_key_value_heads": 2, "num_hidden_layers": 2}
+    model = new_model("llama2", "small", TOKENIZER, model_type=model_type, initializer_range=1.0, **sizes).eval()
+    codec = Codec(TOKENIZER, model, max_length=70)
+    rows, sampled = sampling.sample_tokens(model, 10, codec, torch.Generator().manual_seed(0))
+    assert len({row[:2] for row in rows}) < len(set(rows))
+    assert sum(map(len, set(rows))) > 520  # more than the first store holds
+    for row, logp in zip(rows, sampled, strict=True):
+        torch.testing.assert_close(logp[: len(row)], plain_logp(model, row, codec), atol=0.02, rtol=0)
+
+
 def test_packed_likelihood_and_its_gradient_equal_a_plain_pass(prior):
     codec = Codec(prior.tokenizer, prior.model)
     rows = codec.encode([PIM1, "*CC*", "*CCO*", PIM1, "*CC*C", PIM1 * 2, "*CC(*)C"])
