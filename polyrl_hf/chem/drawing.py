@@ -12,9 +12,9 @@ Colour = tuple[float, float, float]
 def draw(smiles: str, size: tuple[int, int] = (420, 240), colours: Mapping[int, Colour] | None = None) -> str:
     """An SVG element. A wavy line marks each chain end, and `colours` shades atoms by their place in the SMILES."""
     mol = Chem.MolFromSmiles(smiles)
-    if rdMolDescriptors.CalcNumBridgeheadAtoms(mol):  # slower, but it keeps a triptycene's blades apart
+    if bridged := rdMolDescriptors.CalcNumBridgeheadAtoms(mol):  # slower, but it keeps a triptycene's blades apart
         rdCoordGen.AddCoords(mol)
-    else:
+    if not bridged or _has_collapsed_bond(mol):
         rdDepictor.Compute2DCoords(mol)
     rdDepictor.NormalizeDepiction(mol)
     canvas = rdMolDraw2D.MolDraw2DSVG(*size, -1, -1, True)
@@ -32,3 +32,9 @@ def draw(smiles: str, size: tuple[int, int] = (420, 240), colours: Mapping[int, 
     canvas.FinishDrawing()
     svg = canvas.GetDrawingText()
     return svg[svg.index("<svg") :]
+
+
+def _has_collapsed_bond(mol: Chem.Mol) -> bool:
+    """CoordGen can put both atoms on one spot. RDKit then draws a chain end's wavy line until memory runs out."""
+    lengths = Chem.Get3DDistanceMatrix(mol, force=True)[Chem.GetAdjacencyMatrix(mol) > 0]
+    return not (lengths > 0.1).all()

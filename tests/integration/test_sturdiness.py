@@ -5,13 +5,14 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import time
 import zipfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import COMMAND, PDMS, PS
+from helpers import COMMAND, PDMS, PS, run
 
 from polyrl_hf.files import claim
 
@@ -121,3 +122,14 @@ def test_oversized_input_is_refused_within_small_limits():
     }
     for arguments, expected in cases.items():
         assert expected in failure(start(*arguments, limits=[(resource.RLIMIT_CPU, 20), (resource.RLIMIT_DATA, 2**30)]))
+
+
+def test_a_crowded_ladder_is_drawn_within_small_limits():
+    crowded = "*Oc1c(O*)c(S(=O)(=O)c1ccccc1)c2Oc3c(Oc2c1C(F)(F)F)cc1c(c3)"
+    crowded += "C2(C)c3cc(C(C)C)c(C(C)C)cc3C1(C)c1c2cc(*)c(c1)*"
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))"
+    svg = run(
+        sys.executable, "-c", f"{limit}; from polyrl_hf.chem.drawing import draw; print(draw({crowded!r}))"
+    ).stdout
+    assert svg.startswith("<svg")
+    assert "nan" not in svg
