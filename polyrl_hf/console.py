@@ -1,6 +1,8 @@
 """Messages and progress bars. They go to standard error, and only from the first process of a launch."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
@@ -17,6 +19,18 @@ def console(*, stderr: bool = True) -> Console:
 
 def say(message: str) -> None:
     console().print(message, soft_wrap=True)
+
+
+@contextmanager
+def without_weight_bars() -> Iterator[None]:
+    """transformers draws a bar whenever it loads or saves weights, however few. The caller's own setting is kept."""
+    from transformers.utils.logging import set_tqdm_hook
+
+    before = set_tqdm_hook(lambda bar, args, settings: bar(*args, **{**settings, "disable": True}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(before)
 
 
 def progress_bar() -> Progress:

@@ -41,13 +41,16 @@ def atomic(path: Path, *, new: bool = False) -> Iterator[Path]:
         require_new(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    replaced = scratch.with_name(f"{scratch.name}.replaced")
     try:
         with saving(path):
             yield scratch
-        if scratch.is_dir() and path.is_dir():
-            shutil.rmtree(path)
+        if scratch.is_dir() and path.is_dir() and not new:
+            path.replace(replaced)  # a folder cannot be overwritten, and a kill must not leave half of the old one
         scratch.replace(require_new(path) if new else path)
     finally:
+        if path.exists():
+            shutil.rmtree(replaced, ignore_errors=True)
         shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink(missing_ok=True)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
+from polyrl_hf.console import without_weight_bars
 from polyrl_hf.data.index import TrainingIndex
 from polyrl_hf.errors import PolyRLError, first_line
 from polyrl_hf.files import FORMAT_VERSION, check_version
@@ -24,6 +25,7 @@ class Prior:
     tokenizer: PreTrainedTokenizerBase
     index: TrainingIndex
 
+    @without_weight_bars()
     def save(self, folder: Path, card: str, dtype: str = "float32") -> None:
         model: Any = self.model.merge_and_unload() if hasattr(self.model, "merge_and_unload") else self.model
         if hasattr(model, "value_head"):
@@ -38,6 +40,7 @@ class Prior:
         (folder / "README.md").write_text(card, encoding="utf-8")
 
 
+@without_weight_bars()
 def load_prior(name: str | Path = "gpt2") -> Prior:
     """A shipped prior, a folder, or a Hub id. Only safetensors weights are read, and no code in the folder is run."""
     folder = locate(name, SHIPPED, "config.json", "generator")

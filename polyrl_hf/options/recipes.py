@@ -65,8 +65,9 @@ def read_recipe(config: str | Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_RECIPE_BYTES:
         raise PolyRLError(f"{config} is larger than a recipe's limit of 1 MB.")
     content = path.read_bytes()
+    text = content.decode(encoding_of(content, path)).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a page
     try:
-        values = yaml.load(content.decode(encoding_of(content, path)), _RecipeLoader) or {}
+        values = yaml.load(text, _RecipeLoader) or {}
     except (yaml.YAMLError, RecursionError) as error:
         raise PolyRLError(f"{config} is not valid YAML. Quote any P-SMILES, and indent with spaces.\n{error}") from None
     if not isinstance(values, dict):

@@ -23,6 +23,7 @@ from polyrl_hf.predictors.domain import Domain
 
 COVERAGE = 0.9
 NO_ANSWER = "got no usable answer from the model."
+FITTED_ON_THE_SPOT = ("rf", "svr")
 SHIPPED = {"builtin": Path(__file__).parent / "files" / "builtin"}
 MODELS = {
     "ensemble": "ensemble:Ensemble",
@@ -199,7 +200,7 @@ def load_predictor(name: "str | Path | Predictor" = "builtin", endpoint: str | N
     """
     if isinstance(name, Predictor):
         return name
-    if name in ("rf", "svr"):
+    if name in FITTED_ON_THE_SPOT:
         from polyrl_hf.predictors.training import fit_built_in
 
         return fit_built_in(str(name))

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import torch
 from transformers import AutoTokenizer
 
+from polyrl_hf.console import without_weight_bars
 from polyrl_hf.errors import PolyRLError, first_line
 from polyrl_hf.hardware import has_bfloat16
 from polyrl_hf.options.predictors import FitOptions
@@ -21,6 +22,7 @@ class FineTuned(Regressor):
     auto_class: ClassVar[Any]
     slow_to_fit = True
 
+    @without_weight_bars()
     def save(self, folder: Path) -> None:
         self.network.save_pretrained(folder / "network")
         self.tokenizer.save_pretrained(folder / "network")
@@ -30,6 +32,7 @@ class FineTuned(Regressor):
         return cls(*load_pretrained(cls.auto_class, folder / "network", use_safetensors=True))
 
 
+@without_weight_bars()
 def load_pretrained(auto_class: Any, name: str | Path, **settings: Any) -> tuple[Any, Any]:
     """A network and its tokenizer. No code of the model's own is run."""
     try:

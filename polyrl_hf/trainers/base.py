@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCallback, TrainingArguments
 
+from polyrl_hf.console import without_weight_bars
 from polyrl_hf.errors import PolyRLError
 from polyrl_hf.files import read_json, saving, write_json
 from polyrl_hf.hardware import has_bfloat16
@@ -95,7 +96,7 @@ class BaseTrainer(Trainer):
         folder = Path(self.args.output_dir) / f"checkpoint-{self.state.global_step}"
         (folder / _COMPLETE).unlink(missing_ok=True)
         self.accelerator.wait_for_everyone()
-        with saving(folder):
+        with saving(folder), without_weight_bars():
             super()._save_checkpoint(model, trial)
         self.accelerator.wait_for_everyone()
         if self.args.should_save:

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from polyrl_hf.console import say
 from polyrl_hf.errors import PolyRLError
-from polyrl_hf.files import numbered_folder
+from polyrl_hf.files import atomic, numbered_folder
 from polyrl_hf.options.design import DesignOptions
 from polyrl_hf.options.generators import PretrainOptions, Training
 from polyrl_hf.options.recipes import Recipe
 from polyrl_hf.options.studies import BenchmarkOptions
 from polyrl_hf.parallel import cores, ordered_map
+from polyrl_hf.predictors.predictor import FITTED_ON_THE_SPOT, load_predictor
 from polyrl_hf.reporting.comparison import write_comparison
 from polyrl_hf.runs.folder import MODEL, RECIPE, REPORT, Run, is_finished
 from polyrl_hf.workflows.resuming import continuing
@@ -79,6 +80,9 @@ def _compare_searches(
         for seed in options.seeds:
             planned[folder / name / f"seed-{seed}"] = DesignOptions.resolve(config, {**own, **shared, "seed": seed})
     options.save(folder / _STUDY_FILE)
+    for run in planned.values():
+        if isinstance(run, DesignOptions) and run.predictor in FITTED_ON_THE_SPOT:
+            run.predictor = _fitted_once(run.predictor, folder)
 
     failures = {}
     threads = max(1, cores() // (options.num_proc or cores()))
@@ -99,6 +103,14 @@ def _compare_searches(
     failed = [(str(place.relative_to(folder)), error) for place, error in failures.items()]
     write_comparison(folder, options.title, groups, failed)
     return failed
+
+
+def _fitted_once(name: str, folder: Path) -> str:
+    """The folder's name cannot be a variant's."""
+    if not (place := folder / f"@{name}").exists():
+        with atomic(place) as scratch:
+            load_predictor(name).save(scratch)
+    return str(place)
 
 
 def _has_model(place: Path) -> bool:

@@ -133,3 +133,8 @@ def test_a_crowded_ladder_is_drawn_within_small_limits():
     ).stdout
     assert svg.startswith("<svg")
     assert "nan" not in svg
+
+
+def test_the_python_api_prints_nothing_of_the_libraries():
+    script = "import polyrl_hf; polyrl_hf.design(algorithm='reinvent', max_samples=200, save_steps=1, output_dir='out')"
+    assert run(sys.executable, "-c", script, env={"HF_HUB_DISABLE_PROGRESS_BARS": "0"}).stderr == ""
