@@ -46,6 +46,15 @@ def refused(cli):
     return run
 
 
+@pytest.fixture
+def scheduler():
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
 @pytest.fixture(scope="session")
 def measurements(tmp_path_factory):
     """Sixty distinct polymers of the built-in table, with CO2 and N2."""

@@ -6,6 +6,7 @@ import pytest
 from helpers import PDMS, PIM1, PS
 
 from polyrl_hf import Polymer, load_predictor, loop
+from polyrl_hf.data.labels import read_labels
 from polyrl_hf.predictors.corrected import Result, corrected
 
 SMALL = ("--batch_size", 3, "--max_calls", 60)
@@ -68,6 +69,8 @@ def test_the_laboratory_loop_waits_for_its_sheet(cli, refused):
     # The paper's equation 4 for 1,000 Barrer and a selectivity of 100.
     assert results.score[0] == pytest.approx(2 + 2 - (2.595 - 0.3464 * 3))
     assert results.key[0] in set(pd.read_csv("out/round-2/design/known.csv").key)
+    labels = read_labels(["builtin", "out/round-1/sheet.xlsx", "out/round-2/sheet.csv"])
+    assert labels.values[labels.polymers.index(Polymer(blank.psmiles[0])), labels.targets.index("log10_CO2")] == 3
 
 
 def test_a_function_is_asked_once_for_each_polymer():
@@ -92,6 +95,16 @@ def test_simulated_rounds_are_marked_as_such(monkeypatch):
     results = loop(evaluator="simulation", rounds=1, batch_size=2, max_calls=60, output_dir="out")
     assert results.source.dropna().tolist() == ["simulated"]
     assert load_predictor("out/predictor").known["key"] == load_predictor().known["key"]
+
+
+def test_a_real_simulation_that_does_not_converge_teaches_nothing():
+    tiny = {"cutoff": 0.6, "atoms": 100, "gases": ["CO2", "N2"], "time_scale": 0.02}
+    results = loop(
+        evaluator="simulation", protocol="smoke", simulate=tiny, rounds=1, batch_size=1, max_calls=40, output_dir="out"
+    )
+    assert results.source.isna().tolist() == [True]
+    assert "diffusivity_CO2" in pd.read_csv("out/round-1/simulation-smoke/results.csv").notes[0]
+    assert not Path("out/predictor").exists()
 
 
 def test_bad_evaluators_are_refused_before_any_work(refused, tmp_path):

@@ -74,15 +74,6 @@ def test_an_unfinished_run_gets_a_report_and_is_never_averaged(page, finished_ru
     assert {path.suffix for path in Path("both/figures").iterdir()} == {".svg", ".png"}
 
 
-@pytest.fixture
-def scheduler():
-    distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        yield cluster.scheduler_address
-
-
 def test_a_study_on_dask_shows_failures_and_resumes(scheduler):
     variants = {"plain": {"algorithm": "sampling"}, "broken": {"prior": "no-such-prior"}}
     Path("study.yaml").write_text(yaml.safe_dump({"variants": variants, "common": {"max_samples": 20}, "seeds": [0]}))
@@ -95,7 +86,7 @@ def test_a_study_on_dask_shows_failures_and_resumes(scheduler):
     benchmark("study.yaml", output_dir="study", only="plain", seeds=[0, 1])
     assert Path("study/plain/seed-0/samples.csv").stat().st_mtime_ns == written
     assert pd.read_csv("study/results.csv").seed.tolist() == [0, 1]
-    with pytest.raises(PolyRLError, match="another max_calls"):
+    with pytest.raises(PolyRLError, match="max_calls differs"):
         benchmark("study.yaml", output_dir="study", max_calls=5)
 
 

@@ -43,9 +43,9 @@ def test_every_stage_runs_and_resumes(cli, tmp_path):
     assert pd.read_csv("out/results.csv").ffv.equals(pd.Series([row["ffv"], None]))
 
 
-def test_a_runs_best_appear_in_its_report(cli, refused, finished_run, tmp_path):
+def test_a_runs_best_appear_in_its_report(cli, refused, finished_run, scheduler, tmp_path):
     shutil.copytree(finished_run.path, "run")
-    cli("simulate", "run", "--top", 2, *SHORT)
+    cli("simulate", "run", "--top", 2, *SHORT, "--scheduler", scheduler)
     results = pd.read_csv("run/simulation-smoke/results.csv").merge(finished_run.candidates, on="psmiles")
     assert results.pred_score.tolist() == pytest.approx(results.score_y.tolist())
     assert (tmp_path / "run/report.html").read_text().count("smoke protocol") == len(results) == 2

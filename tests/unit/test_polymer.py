@@ -141,6 +141,29 @@ def test_oversized_input_is_refused(text):
     assert "limit" in try_polymer(text)[1]
 
 
+def dendron(depth):
+    return "C({0})({0}){0}".format(dendron(depth - 1)) if depth else "F"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "*CC(*)" + dendron(5),
+        "*C" + "(C" * 240 + "*" + ")C" * 240,
+        "*C1C" + "C2(C1)CC1(C2)C" * 60 + "C(C1)*",
+        "*" + "C12C3C4C1C1C2C3C41" * 30 + "O*",
+    ],
+    ids=["dendron", "nested", "spiro", "cubanes"],
+)
+def test_symmetric_and_nested_units_keep_their_identity(text):
+    polymer = Polymer(text)
+    assert Polymer(polymer.respell(Random(0))) == polymer
+
+
+def test_a_macrocycle_with_exponentially_many_rings_is_refused():
+    assert "300 rings" in try_polymer("*c1c(*)c2ccc1" + "c1ccc(cc1)" * 12 + "2")[1]
+
+
 @given(st.sampled_from(REAL) | st.sampled_from(LADDERS), st.data())
 def test_damaged_text_is_a_polymer_or_an_error(text, data):
     place = data.draw(st.integers(0, len(text) - 1))
