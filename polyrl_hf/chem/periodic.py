@@ -38,7 +38,6 @@ class Chains:
     hydrogens: Array
     charge: Array
     rings: Array  # how many rings hold the atom
-    ring_size: Array  # the smallest of them, or 0
     on_path: Array  # 1 on the shortest way along the backbone
     source: Array
     target: Array
@@ -86,20 +85,18 @@ def _arrays(block: str) -> tuple[Array, Array]:
     Chem.Kekulize(mol, clearAromaticFlags=True)
     Chem.SetAromaticity(mol, Chem.AromaticityModel.AROMATICITY_MDL)
     atoms = [mol.GetAtomWithIdx(index) for index in range(mol.GetNumAtoms())]
-    rows = [[atom.GetAtomicNum(), atom.GetTotalNumHs(), atom.GetFormalCharge(), 0, 0, 0] for atom in atoms]
+    rows = [[atom.GetAtomicNum(), atom.GetTotalNumHs(), atom.GetFormalCharge(), 0, 0] for atom in atoms]
     stars = [index for index, row in enumerate(rows) if not row[0]]
     heads, tails = ([star for star in stars if atoms[star].GetIsotope() == label] for label in (1, 2))
     for index in min(filter(None, (Chem.GetShortestPath(mol, i, j) for i in heads for j in tails)), key=len):
-        rows[index][5] = 1
+        rows[index][4] = 1
     if len(heads) == 2:  # close the rings that the cuts opened
         mol.AddBond(*heads, Chem.BondType.SINGLE)
         mol.AddBond(*tails, Chem.BondType.SINGLE)
         Chem.GetSymmSSSR(mol)
     for ring in mol.GetRingInfo().AtomRings():
-        size = len(ring) if all(rows[index][0] for index in ring) else 6
         for index in ring:
             rows[index][3] += 1
-            rows[index][4] = min(size, rows[index][4] or size)
     place = {index: new for new, index in enumerate(i for i, row in enumerate(rows) if row[0])}
     bonds = [
         (place[i], place[j], _BOND_TYPES[bond.GetBondType()], bond.IsInRing())

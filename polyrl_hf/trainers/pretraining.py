@@ -56,7 +56,6 @@ class PretrainTrainer(BaseTrainer):
     def __init__(self, model: nn.Module, args: PretrainConfig, processing_class: Any, **kwargs: Any) -> None:
         super().__init__(model, args, data_collator=_texts, processing_class=processing_class, **kwargs)
         self.codec = Codec(processing_class, model)
-        self.tokens_seen = 0
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.args.muon and self.optimizer is None:
@@ -70,7 +69,6 @@ class PretrainTrainer(BaseTrainer):
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Tensor:
         rows = self._encode(inputs["psmiles"], respell=model.training)
-        self.tokens_seen += sum(map(len, rows)) * model.training
         scored = likelihood(model, rows, self.codec)
         return -scored.logp.sum() / scored.mask.sum()
 
