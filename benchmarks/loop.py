@@ -1,4 +1,4 @@
-"""Does learning between rounds pay? Three rounds of 8 against one of 24: `python benchmarks/loop.py FOLDER`.
+"""Does learning between rounds pay? Three rounds of 8 against one of 24: `python benchmarks/loop.py FOLDER [NAME]`.
 
 Both get the same evaluations and the same calls in all. The loop is told nothing about either hidden function.
 """
@@ -19,9 +19,12 @@ def another_laboratory(completions: list[str]) -> list[dict[str, float]]:
     return [{"CO2": 10**co2, "N2": 10**n2} for co2, n2 in zip(predicted["CO2"].mean, predicted["N2"].mean, strict=True)]
 
 
-def main(folder: str) -> None:
+HIDDEN = {"laboratory": (another_laboratory, "score"), "conductivity": (conductivity, "value")}
+
+
+def main(folder: str, *names: str) -> None:
     lines = []
-    for function, column in ((another_laboratory, "score"), (conductivity, "value")):
+    for function, column in (HIDDEN[name] for name in names or HIDDEN):
         for seed in range(3):
             for rounds in (ROUNDS, 1):
                 share = ROUNDS // rounds

@@ -142,9 +142,11 @@ def _run_cells(
             assert entry.contents
             # Stereoisomers share a key, but not their cells.
             stereo = blake2b(entry.contents.segment.smiles.encode(), digest_size=3).hexdigest()
-            place = folder.resolve() / "cells" / f"{Polymer(entry.text).key}-{stereo}" / f"cell-{count}"
+            polymer = Polymer(entry.text)
+            place = folder.resolve() / "cells" / f"{polymer.key}-{stereo}" / f"cell-{count}"
             label = f"Polymer {number}" + f", cell {count}" * (protocol.cells > 1)
-            entry.jobs.append(jobs.setdefault(place, Job(label, place, entry.text, protocol, (options.seed, count))))
+            job = Job(label, place, entry.text, protocol.suited_to(polymer), (options.seed, count))
+            entry.jobs.append(jobs.setdefault(place, job))
             atoms[place] = entry.contents.atoms
     _write_results(folder, entries, options, bound)
     if not (todo := [job for job in jobs.values() if not job.is_over]):

@@ -239,3 +239,9 @@ def test_cells_combine_only_if_all_converged():
 def test_production_is_the_published_21_steps():
     legs = [leg for leg in PROTOCOLS["production"].legs().values() if leg.stage == "compress"]
     assert (len(legs), sum(leg.ps for leg in legs), max(leg.atm or 0 for leg in legs)) == (21, 1560, 50_000)
+
+
+@pytest.mark.parametrize(("text", "hottest"), [(PIM1, 1200), ("*Oc1ccc(*)cc1", 600)])
+def test_only_ladders_are_annealed_hotter_than_published(text, hottest):
+    legs = PROTOCOLS["screen"].suited_to(Polymer(text)).legs().values()
+    assert max(leg.kelvin for leg in legs if leg.stage == "compress") == hottest
