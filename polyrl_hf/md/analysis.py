@@ -17,6 +17,8 @@ _EXPONENTS = (0.75, 1.25)
 _CAVITY = 0.8  # nm
 _MIN_BRANCH, _MIN_BEND = 3, 1.3
 _MAX_TG_ERROR = 50.0
+# A melt that is thinner than this share of the cold glass expands ever faster, which would pass for a bend.
+_THINNEST_MELT = 0.8
 
 
 class Figure(NamedTuple):
@@ -91,6 +93,10 @@ def weighted_sum(figures: Mapping[str, Figure], weights: Mapping[str, float], of
 
 def glass_transition(kelvins: Array, densities: Array) -> Figure:
     """The bend of two straight lines that meet. Its error is from refitting with resampled residuals."""
+    dense = densities > _THINNEST_MELT * densities.max()
+    kelvins, densities = kelvins[dense], densities[dense]
+    if len(kelvins) < 2 * _MIN_BRANCH:
+        return Figure(reason="too few of the temperatures are cool enough. Lower tg_range")
     ordered = np.sort(kelvins)
     bends = np.linspace(ordered[1], ordered[-2], 400)
     designs = np.stack(np.broadcast_arrays(1.0, kelvins, (kelvins - bends[:, None]).clip(min=0)), axis=-1)

@@ -217,6 +217,8 @@ def test_tg_of_a_known_curve():
     value, error, _ = analysis.glass_transition(kelvins, 1.1 - 2e-4 * kelvins - 4e-4 * (kelvins - 430).clip(0) + noise)
     assert abs(value - 430) < 3 * error < 30
     assert "no clear bend" in analysis.glass_transition(kelvins, 1.1 - 2e-4 * kelvins + noise).reason
+    rubber = 1.2 - 9e-4 * kelvins - 2e-6 * (kelvins - 500).clip(0) ** 2 + noise
+    assert math.isnan(analysis.glass_transition(kelvins, rubber).value)
 
 
 def test_barrer():
