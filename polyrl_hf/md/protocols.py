@@ -17,7 +17,7 @@ Stage = Literal["compress", "sample", "diffuse", "cool"]
 _CYCLES = ((50, 50, 50, 1000), (50, 100, 50, 30_000), (50, 100, 50, 50_000), (50, 100, 5, 25_000))
 _CYCLES_DOWN = ((5, 10, 5, 5000), (5, 10, 5, 500), (5, 10, 800, 1))
 HOT = 600.0
-# A ladder has no backbone bond to turn about, and is still a glass at 600 K. It then springs back from compression.
+# A ladder has no backbone bond to turn about, and is still a glass at 600 K.
 _HOT_FOR_LADDERS = 1200.0
 _LONGEST_LEG, _MOST_LEGS = 250.0, 50
 _TIMES = ("compression", "release", "settling", "sampling", "diffusion", "dwell")
