@@ -43,7 +43,7 @@ def test_own_backbone(cli):
     candidates = pd.read_csv("decorated/candidates.csv").fillna({"unmet": ""})
     kept = [Polymer(text).oligomer(2) for text in candidates.psmiles[~candidates.unmet.str.contains("backbone")]]
     assert len(kept) > 10
-    assert all(mol.HasSubstructMatch(Chem.MolFromSmarts("cOC(=O)Oc1ccc(C(C)(C)c)cc1")) for mol in kept)
+    assert all(mol.HasSubstructMatch(Chem.MolFromSmarts("cOC(=O)Oc1ccc(C([#6])([#6])c)cc1")) for mol in kept)
 
 
 def test_own_list(cli):
