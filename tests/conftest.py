@@ -6,7 +6,6 @@ os.environ.pop("POLYRL_DATA_DIR", None)
 
 import csv
 import random
-from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -23,11 +22,10 @@ def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture(autouse=True, scope="session")
-def _few_pictures():
-    """Every run would otherwise draw the same 700 measured polymers. Runs in their own process still do."""
-    with patch("polyrl_hf.reporting.run_report._DRAWN_MEASURED", 20):
-        yield
+@pytest.fixture(autouse=True)
+def _few_pictures(monkeypatch):
+    """Every run would otherwise draw the same 700 measured polymers. `finished_run` still does."""
+    monkeypatch.setattr("polyrl_hf.reporting.run_report._DRAWN_MEASURED", 20)
 
 
 @pytest.fixture
