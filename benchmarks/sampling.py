@@ -5,9 +5,13 @@ at the length of a string from the small prior, for both samplers alike.
 """
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from itertools import count
+from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from timing import in_turns
@@ -15,6 +19,7 @@ from timing import in_turns
 from polyrl_hf import load_prior
 from polyrl_hf.hardware import has_bfloat16
 from polyrl_hf.models.codec import Codec
+from polyrl_hf.models.decoding import decoding
 from polyrl_hf.models.likelihood import likelihood
 from polyrl_hf.models.presets import new_model
 from polyrl_hf.models.sampling import sample_tokens
@@ -27,39 +32,47 @@ def mixed_precision() -> Any:
     return torch.autocast("cpu", enabled=has_bfloat16("cpu"))
 
 
-def stop_like(model: Any, codec: Codec, lengths: list[int]) -> Callable[[], None]:
-    """Make as many rows end at each step as have that length. Returns the function that starts a new batch."""
-    state: dict[str, Any] = {}
+@contextmanager
+def stopping_at(lengths: list[int], model: Any, codec: Codec) -> Iterator[None]:
+    """For one batch, make as many rows end at each step as have that length."""
+    steps = count(1)
 
-    def force(module: Any, inputs: Any, output: Any) -> None:
-        step = next(state["steps"])
-        output.logits[..., codec.end] = -1e4
-        output.logits[sum(length > step for length in lengths) :, :, codec.end] = 1e4
+    def force(logits: torch.Tensor) -> torch.Tensor:
+        step = next(steps)
+        logits[..., codec.end] = -1e4
+        logits[sum(length > step for length in lengths) :, ..., codec.end] = 1e4
+        return logits
 
-    model.register_forward_hook(force)
-    return lambda: state.update(steps=count(1))
+    @contextmanager
+    def forced_decoding(*args: Any) -> Iterator[Any]:
+        with decoding(*args) as decoder:
+            yield SimpleNamespace(logits=lambda tokens: force(decoder.logits(tokens)), select=decoder.select)
+
+    # Our sampler runs no hooks, so each has its own way in.
+    hook = model.register_forward_hook(lambda module, inputs, output: setattr(output, "logits", force(output.logits)))
+    with hook, patch("polyrl_hf.models.sampling.decoding", forced_decoding):
+        yield
 
 
 def sampling(name: str, size: str) -> str:
     prior = load_prior(name)
-    model, codec, restart = prior.model.eval(), Codec(prior.tokenizer, prior.model), lambda: None
-    generator = torch.Generator().manual_seed(0)
+    model, codec, generator = prior.model, Codec(prior.tokenizer, prior.model), torch.Generator().manual_seed(0)
+    batch: Callable[[], Any] = nullcontext
     if size == "paper":
-        lengths = list(map(len, sample_tokens(model, BATCH, codec, generator)[0]))
-        restart = stop_like(model := new_model(name, size, prior.tokenizer).eval(), codec, lengths)
+        lengths = list(map(len, sample_tokens(model, BATCH, codec, generator)))
+        batch = partial(stopping_at, lengths, model := new_model(name, size, prior.tokenizer).eval(), codec)
 
     def ours() -> None:
-        restart()
-        with mixed_precision():
+        with batch(), mixed_precision():
             sample_tokens(model, BATCH, codec, generator)
 
     def stock() -> None:
-        restart()
-        model.generate(torch.full((BATCH, 1), codec.start))
+        with batch():
+            model.generate(torch.full((BATCH, 1), codec.start))
 
     torch.manual_seed(0)
     return "{:.2f} s, generate {:.2f} s: {:.1f} times as fast".format(
-        *in_turns(ours, stock, 5 if size == "small" else 1)
+        *in_turns(ours, stock, 9 if size == "small" else 3)
     )
 
 
@@ -78,7 +91,7 @@ def recurrent_step(name: str) -> str:
 
     def ours() -> None:
         with mixed_precision():
-            rows, _ = sample_tokens(agent, BATCH, codec, generator)
+            rows = sample_tokens(agent, BATCH, codec, generator)
         update(mixed_precision()(lambda model: likelihood(model, rows, codec).logp.sum(1)))
 
     def padded() -> None:

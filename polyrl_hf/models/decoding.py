@@ -3,13 +3,16 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import wrap_torch_function
 from transformers import AttentionInterface
 
 from polyrl_hf.models.packing import PACKABLE, attention_in
+from polyrl_hf.models.replay import Replayed
 
 _USUAL_LENGTH = 48
 
@@ -18,23 +21,35 @@ class Decoder:
     """Any causal model, with its own cache."""
 
     def __init__(self, model: nn.Module) -> None:
-        self.model = model
+        # Accelerate replaces an instance's `forward` with one that sets the precision, which is the sampler's choice.
+        self.forward = partial(type(model).forward, model)
         self.cache: Any = None
 
     def logits(self, tokens: Tensor) -> Tensor:
         """Add a token to each row, and score the next."""
-        output = self.model(input_ids=tokens[:, None], use_cache=True, cache=self.cache)
-        self.cache = output.cache
-        return output.logits[:, 0]
+        logits, self.cache = self._advance(tokens, self.cache)
+        return logits
 
     def select(self, parents: Tensor) -> None:
         """Go on with these rows. One may be named several times."""
         self.cache.reorder_cache(parents)
 
+    def _advance(self, tokens: Tensor, cache: Any) -> Any:
+        output = self.forward(input_ids=tokens[:, None], use_cache=True, cache=cache)
+        return output.logits[:, 0], output.cache
+
 
 class RecurrentDecoder(Decoder):
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self.reorder, self.replayed = model._reorder_cache, Replayed(self._advance)
+
+    def logits(self, tokens: Tensor) -> Tensor:
+        logits, self.cache = self._advance(tokens, None) if self.cache is None else self.replayed(tokens, self.cache)
+        return logits
+
     def select(self, parents: Tensor) -> None:
-        self.cache = self.cache.index_select(2, parents)
+        self.cache = self.reorder(self.cache, parents)
 
 
 class _Store:
@@ -63,6 +78,7 @@ class TreeDecoder(Decoder):
         self.room = count * _USUAL_LENGTH
         self.new = slice(0, 0)
         self.paths = torch.empty(rows, 0, dtype=torch.long)
+        self.replayed = Replayed(self._score)
 
     def logits(self, tokens: Tensor) -> Tensor:
         rows, position = self.paths.shape
@@ -78,12 +94,15 @@ class TreeDecoder(Decoder):
         zeros = torch.zeros(len(self.pointers))
         self.sparse = torch.sparse_csr_tensor(self.offsets, self.pointers, zeros, size, check_invariants=False)
         self.scores = self.sparse.values().view(-1, position + 1)
-        positions = torch.full((1, 1), position)
-        return self.model(input_ids=tokens[:, None], position_ids=positions, use_cache=False, tree=self).logits[:, 0]
+        return self.replayed(tokens[:, None], torch.full((1, 1), position))[0]
 
     def select(self, parents: Tensor) -> None:
         self.paths = self.paths.index_select(0, parents)
 
+    def _score(self, tokens: Tensor, positions: Tensor) -> tuple[Tensor]:
+        return (self.forward(input_ids=tokens, position_ids=positions, use_cache=False, tree=self).logits[:, 0],)
+
+    @wrap_torch_function(lambda self, layer, query, key, value, scaling: (query,))
     def attend(self, layer: nn.Module, query: Tensor, key: Tensor, value: Tensor, scaling: float) -> Tensor:
         rows, heads, _, width = query.shape
         if not (store := self.stores.get(layer)):
@@ -111,9 +130,11 @@ AttentionInterface.register("polyrl_tree", _attention)
 def decoding(model: nn.Module, rows: int, count: int, device: torch.device) -> Iterator[Decoder]:
     """A decoder that starts with `rows` rows, which branch into at most `count`."""
     config: Any = model.config
+    decoder: Decoder
     if config.model_type in PACKABLE and device.type == "cpu":
         with attention_in(config, "polyrl_tree"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-            yield TreeDecoder(model, rows, count)
+            yield (decoder := TreeDecoder(model, rows, count))
     else:
-        yield RecurrentDecoder(model) if config.model_type == "polymer_rnn" else Decoder(model)
+        yield (decoder := RecurrentDecoder(model) if config.model_type == "polymer_rnn" else Decoder(model))
+    vars(decoder).clear()  # a recording refers to its decoder, whose memory would wait for the garbage collector

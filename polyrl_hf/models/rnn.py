@@ -80,7 +80,7 @@ class PolymerRNNForCausalLM(PreTrainedModel, GenerationMixin):
                 init.uniform_(parameter, -bound, bound)
 
     def _reorder_cache(self, cache: Tensor, beams: Tensor) -> Tensor:
-        return cache[:, :, beams]
+        return cache.index_select(2, beams)
 
     def forward(
         self,

@@ -15,7 +15,7 @@ from transformers import PrinterCallback, ProgressCallback, Trainer, TrainerCall
 from polyrl_hf.console import without_weight_bars
 from polyrl_hf.errors import PolyRLError
 from polyrl_hf.files import read_json, saving, write_json
-from polyrl_hf.hardware import has_bfloat16
+from polyrl_hf.hardware import has_bfloat16, reusing_memory
 
 _COMPLETE = "complete.json"
 
@@ -83,7 +83,7 @@ class BaseTrainer(Trainer):
         if checkpoint:
             _verify(Path(str(checkpoint)))
         self.signalled = self.interrupted = False
-        with self._catching_signals():
+        with self._catching_signals(), reusing_memory():
             result = super().train(str(checkpoint) if checkpoint else None, **kwargs)
         if self.interrupted:
             raise KeyboardInterrupt

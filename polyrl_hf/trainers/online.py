@@ -148,7 +148,7 @@ class OnlineTrainer(BaseTrainer):
             Random(f"{self.args.seed} {self._step} {rank}").getrandbits(62)
         )
         with self.accelerator.autocast():
-            rows, _ = sample_tokens(
+            rows = sample_tokens(
                 self._bare_model().eval(), self.args.per_device_train_batch_size, self.codec, generator
             )
         rows = gather_object(rows)

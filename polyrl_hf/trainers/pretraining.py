@@ -83,7 +83,7 @@ class PretrainTrainer(BaseTrainer):
 
     def _validity(self) -> float:
         generator = torch.Generator(self.args.device).manual_seed(self.state.global_step)
-        rows, _ = sample_tokens(self.model.eval(), self.args.eval_samples, self.codec, generator)
+        rows = sample_tokens(self.model.eval(), self.args.eval_samples, self.codec, generator)
         return sum(polymer is not None for polymer, _ in self.codec.read(rows)[1]) / len(rows)
 
     def _encode(self, texts: Sequence[str], *, respell: bool) -> list[Tokens]:

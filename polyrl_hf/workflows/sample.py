@@ -49,6 +49,6 @@ def _draw(prior: Prior, options: SampleOptions) -> Iterator[tuple[str, str]]:
     generator = torch.Generator(device).manual_seed(options.seed)
     for done in range(0, options.count, _BATCH):
         with torch.autocast(device, torch.bfloat16, enabled=has_bfloat16(device)):
-            rows, _ = sample_tokens(model, min(_BATCH, options.count - done), codec, generator, options.temperature)
+            rows = sample_tokens(model, min(_BATCH, options.count - done), codec, generator, options.temperature)
         texts, parsed = codec.read(rows)
         yield from ((text, error) for text, (_, error) in zip(texts, parsed, strict=True))

@@ -1,4 +1,6 @@
+import copy
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,7 @@ import torch
 from helpers import PIM1, ROOT
 from hypothesis import given
 from hypothesis import strategies as st
+from peft import get_peft_model
 from rdkit import Chem
 from transformers import AutoTokenizer, pipeline
 
@@ -14,8 +17,9 @@ from polyrl_hf.models import sampling
 from polyrl_hf.models.codec import CUT_OFF, Codec
 from polyrl_hf.models.likelihood import likelihood
 from polyrl_hf.models.packing import length_groups
-from polyrl_hf.models.presets import new_model
+from polyrl_hf.models.presets import lora_config, new_model
 from polyrl_hf.models.priors import SHIPPED
+from polyrl_hf.models.replay import Replayed
 from polyrl_hf.models.tokenization import build_tokenizer
 
 TOKENIZER = AutoTokenizer.from_pretrained(ROOT / "tokenizer")
@@ -30,9 +34,13 @@ def round_trip(text):
     return TOKENIZER.decode(TOKENIZER(text)["input_ids"], skip_special_tokens=True)
 
 
-def plain_logp(model, row, codec):
+def plain_log_probs(model, row, codec):
     logits = model(input_ids=torch.tensor([[codec.start, *row[:-1]]])).logits[0]
-    return logits.index_fill(1, torch.tensor(codec.banned), -torch.inf).log_softmax(1)[range(len(row)), row]
+    return logits.index_fill(1, torch.tensor(codec.banned), -torch.inf).log_softmax(1)
+
+
+def plain_logp(model, row, codec):
+    return plain_log_probs(model, row, codec)[range(len(row)), row]
 
 
 def test_the_saved_tokenizer_is_the_built_one():
@@ -56,16 +64,35 @@ def test_there_is_no_silent_unknown_token():
         TOKENIZER("*C?C*")
 
 
-@pytest.mark.parametrize("check_steps", [1, 16])
-def test_sampled_log_probabilities_equal_a_plain_forward_pass(prior, check_steps, monkeypatch):
+def assert_drawn_from(model, rows, codec, tolerance):
+    """Each token holds its uniform number, in the distribution of a plain pass over the whole row."""
+    uniform = 1 - torch.rand(codec.max_length, len(rows), generator=torch.Generator().manual_seed(0))
+    for row, numbers in zip(rows, uniform.T, strict=True):
+        above = plain_log_probs(model, row, codec).exp().cumsum(1)[range(len(row)), row]
+        below = above - plain_logp(model, row, codec).exp()
+        assert ((below - tolerance < numbers[: len(row)]) & (numbers[: len(row)] < above + tolerance)).all()
+
+
+@pytest.mark.parametrize(("check_steps", "mixed"), [(1, False), (16, False), (1, True)])
+def test_samples_are_those_of_a_plain_forward_pass(prior, check_steps, mixed, monkeypatch):
     monkeypatch.setitem(sampling.CHECK_STEPS, "cpu", check_steps)
+    monkeypatch.setattr(sampling, "_WORTH_MIXED_PRECISION", 0)
     codec = Codec(prior.tokenizer, prior.model)
-    rows, sampled = sampling.sample_tokens(prior.model, 12, codec, torch.Generator().manual_seed(0))
+    with torch.autocast("cpu", enabled=mixed):
+        rows = sampling.sample_tokens(prior.model, 21, codec, torch.Generator().manual_seed(0))
     assert len(set(map(len, rows))) > 4
-    for row, logp in zip(rows, sampled, strict=True):
-        assert row.index(codec.end) == len(row) - 1
-        torch.testing.assert_close(logp[: len(row)], plain_logp(prior.model, row, codec), atol=2e-4, rtol=0)
-        assert not logp[len(row) :].any()
+    assert all(row.index(codec.end) == len(row) - 1 for row in rows)
+    assert_drawn_from(prior.model, rows, codec, 0.03 if mixed else 1e-4)
+
+
+def test_samples_follow_adapters(prior):
+    torch.manual_seed(0)
+    config = replace(lora_config(prior.model, alpha=2), init_lora_weights=False)
+    model = get_peft_model(copy.deepcopy(prior.model), config).get_base_model().eval()
+    codec = Codec(prior.tokenizer, prior.model, max_length=30)
+    rows, plain = (sampling.sample_tokens(m, 12, codec, torch.Generator().manual_seed(0)) for m in (model, prior.model))
+    assert rows != plain
+    assert_drawn_from(model, rows, codec, 1e-4)
 
 
 @pytest.mark.parametrize("check_steps", [1, 16])
@@ -77,11 +104,28 @@ def test_rows_that_branch_late_keep_their_own_past(model_type, check_steps, monk
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_key_value_heads": 2, "num_hidden_layers": 2}
     model = new_model("llama2", "small", TOKENIZER, model_type=model_type, initializer_range=1.0, **sizes).eval()
     codec = Codec(TOKENIZER, model, max_length=70)
-    rows, sampled = sampling.sample_tokens(model, 10, codec, torch.Generator().manual_seed(0))
+    rows = sampling.sample_tokens(model, 10, codec, torch.Generator().manual_seed(0))
     assert len({row[:2] for row in rows}) < len(set(rows))
     assert sum(map(len, set(rows))) > 520  # more than the first store holds
-    for row, logp in zip(rows, sampled, strict=True):
-        torch.testing.assert_close(logp[: len(row)], plain_logp(model, row, codec), atol=0.02, rtol=0)
+    assert_drawn_from(model, rows, codec, 0.005)
+
+
+def test_a_replay_equals_its_function_without_running_it():
+    calls, weight = [], torch.arange(16.0).view(4, 4)
+
+    def function(x, y):
+        calls.append(x)
+        left, right = (x.float() @ weight.T).view(len(x), -1, 2).split(1, dim=1)
+        joined = torch.cat([left, torch.add(right, other=y.reshape(len(y), 1, 1))], dim=2)
+        joined *= 2
+        joined[:, :, 0] = 7
+        return joined, left.square()
+
+    replayed = Replayed(function)
+    inputs = [(torch.rand(rows, 4), torch.rand(rows)) for rows in (1, 5, 2)]
+    outputs = [replayed(*pair) for pair in inputs]
+    assert len(calls) == 1
+    torch.testing.assert_close(outputs, [function(*pair) for pair in inputs])
 
 
 def test_packed_likelihood_and_its_gradient_equal_a_plain_pass(prior):
@@ -98,7 +142,7 @@ def test_packed_likelihood_and_its_gradient_equal_a_plain_pass(prior):
 def test_samples_follow_the_models_distribution():
     prior = load_prior("gru")
     codec = Codec(prior.tokenizer, prior.model, max_length=2)
-    rows, _ = sampling.sample_tokens(prior.model, 4000, codec, torch.Generator().manual_seed(0))
+    rows = sampling.sample_tokens(prior.model, 4000, codec, torch.Generator().manual_seed(0))
     commonest = max(set(rows), key=rows.count)
     assert rows.count(commonest) / 4000 == pytest.approx(
         plain_logp(prior.model, commonest, codec).sum().exp().item(), abs=0.025
