@@ -1,5 +1,6 @@
 """Spread work over the cores, in order and with bounded memory."""
 
+import gc
 import multiprocessing
 import operator
 import os
@@ -8,9 +9,10 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -20,7 +22,10 @@ from polyrl_hf.errors import require_extra
 T = TypeVar("T")
 R = TypeVar("R")
 
+_MOST_HELPERS, _TASKS_PER_HELPER = 8, 6
+
 _job: Callable[[Any], Any]
+_helpers = ContextVar[tuple[Callable[[Any], Any], int] | None]("helpers", default=None)
 
 
 def cores() -> int:
@@ -63,6 +68,33 @@ def ordered_map(
 
 
 @contextmanager
+def helpers(workers: int) -> Iterator[None]:
+    """While this is open, `spread` has processes to work with. They last, because their caches are worth keeping."""
+    if workers == 1 or _helpers.get() or sys.platform != "linux" or multiprocessing.current_process().daemon:
+        yield
+        return
+    with _processes(_map, min(workers, _MOST_HELPERS)) as pool:
+        token = _helpers.set(pool)
+        try:
+            yield
+        finally:
+            _helpers.reset(token)
+
+
+def spread(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`map`, for a pure function that can be pickled. RDKit holds Python's lock, so threads would not help."""
+    if not (pool := _helpers.get()) or len(items) < 2:
+        return _map((function, items))
+    submit, width = pool
+    tasks = [submit((function, part)) for part in batched(items, -(-len(items) // (_TASKS_PER_HELPER * width)))]
+    return [result for task in tasks for result in task.result()]
+
+
+def _map(task: tuple[Callable[[T], R], Sequence[T]]) -> list[R]:
+    return list(map(*task))
+
+
+@contextmanager
 def _processes(job: Callable[[Any], Any], workers: int) -> Iterator[tuple[Callable[[Any], Any], int]]:
     context = multiprocessing.get_context("fork")
     abandoned = context.RawValue("b")
@@ -92,6 +124,8 @@ def _start_worker(job: Callable[[Any], Any], parent: int, abandoned: Any) -> Non
 
     global _job
     _job = job
+    _helpers.set(None)
+    gc.freeze()  # or the collector would copy every page that is shared with the parent
     os.environ["OMP_NUM_THREADS"] = "1"  # for libraries that the job has yet to load
     threadpool_limits(1)
     if torch := sys.modules.get("torch"):

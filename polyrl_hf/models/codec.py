@@ -7,12 +7,12 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from polyrl_hf.chem import Polymer, try_polymer
 from polyrl_hf.errors import PolyRLError
+from polyrl_hf.parallel import spread
 
 Tokens = tuple[int, ...]  # without the start token, and with the end token unless the string was cut off
 Parsed = tuple[Polymer | None, str]
 
 CUT_OFF = "was cut off at the length limit."
-_parse = lru_cache(4096)(try_polymer)  # a trained agent repeats itself
 
 
 class Codec:
@@ -39,6 +39,10 @@ class Codec:
     def read(self, rows: Sequence[Tokens]) -> tuple[list[str], list[Parsed]]:
         """Each row's text, and its polymer or the reason why it has none."""
         texts = self.tokenizer.backend_tokenizer.decode_batch(list(rows), skip_special_tokens=True)
-        return texts, [
-            _parse(t) if row[-1] == self.end else (None, CUT_OFF) for row, t in zip(rows, texts, strict=True)
-        ]
+        whole = [text if row[-1] == self.end else None for row, text in zip(rows, texts, strict=True)]
+        return texts, spread(_parse, whole)
+
+
+@lru_cache(4096)  # a trained agent repeats itself
+def _parse(text: str | None) -> Parsed:
+    return (None, CUT_OFF) if text is None else try_polymer(text)

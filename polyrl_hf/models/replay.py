@@ -31,7 +31,7 @@ class Replayed:
     def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
         if not self.steps:
             return self._record(inputs)
-        values = [*inputs, *self.constants]
+        values: list[Any] = [*inputs, *self.constants]
         for operation, arguments, result, spent in self.steps:
             values[result] = operation(*[values[slot] for slot in arguments])
             for slot in spent:  # so that the next result reuses memory that is still in the processor's cache

@@ -30,6 +30,10 @@ class Term(Settings):
     """Where the sigmoid is a half."""
 
     @property
+    def is_firm(self) -> bool:
+        return self.is_constraint and self.firm
+
+    @property
     def is_constraint(self) -> bool:
         return self.min is not None or self.max is not None
 

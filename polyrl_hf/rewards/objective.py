@@ -10,15 +10,15 @@ import numpy as np
 
 from polyrl_hf.chem import Polymer, try_polymer
 from polyrl_hf.chem.periodic import Array
-from polyrl_hf.chem.routes import route_columns
 from polyrl_hf.chem.similarity import fingerprints
 from polyrl_hf.errors import PolyRLError
 from polyrl_hf.options import objectives as spec
 from polyrl_hf.options.recipes import Settings
+from polyrl_hf.parallel import spread
 from polyrl_hf.predictors import Prediction, Predictor, load_predictor
 from polyrl_hf.rewards.crowding import Crowding
 from polyrl_hf.rewards.parts import Part, function_part, predicted_part, structure_part
-from polyrl_hf.rewards.structure import check_consistency
+from polyrl_hf.rewards.structure import Inspector, check_consistency
 
 _RESERVED = {
     "psmiles",
@@ -32,6 +32,8 @@ _RESERVED = {
     "redundancy",
     "score",
     "similarity",
+    "family",
+    "monomers",
 }
 
 
@@ -87,6 +89,8 @@ class Objective:
         self._predictors: dict[Any, Predictor] = {}
         parts = [self._part(term) for term in self.terms]
         self.parts = _named(parts)
+        self._inspector = Inspector({part.name: part.term for part in self.parts if not part.measure})
+        self._admitted: dict[Polymer, dict[str, Any]] = {}
         _check_ranges(parts)
         check_consistency(self.terms)
         self.restore([], [])
@@ -125,10 +129,11 @@ class Objective:
         for (polymer, row), fingerprint in zip(scored, fingerprints(polymer for polymer, _ in scored), strict=True):
             self._crowding.remember(polymer, fingerprint, row)
 
-    def admits(self, polymer: Polymer) -> bool:
-        """Whether it meets the firm constraints that its structure alone decides."""
-        firm = [(part.by_structure, part.term.range) for part in self.parts if part.is_firm]
-        return all(low <= measure(polymer) <= high for measure, (low, high) in firm if measure)
+    def admitted(self, polymers: Sequence[Polymer]) -> list[Polymer]:
+        """Those that meet the firm constraints that structure alone decides. The next scoring reuses what is found."""
+        findings = spread(self._inspector.if_admitted, polymers)
+        self._admitted |= {p: found for p, found in zip(polymers, findings, strict=True) if found is not None}
+        return [polymer for polymer in polymers if polymer in self._admitted]
 
     def gains(self, rows: Sequence[Mapping[str, Any]]) -> Array:
         """What each term adds to each row's reward, with shape (rows, terms)."""
@@ -144,20 +149,30 @@ class Objective:
                 predictions[id(predictor)] = predictor(polymers)
             return predictions[id(predictor)]
 
-        values = np.array([part.measure(polymers, predict) for part in self.parts], float)
+        findings = self._inspect(polymers)
+        values = np.array(
+            [p.measure(polymers, predict) if p.measure else [f.pop(p.name) for f in findings] for p in self.parts],
+            float,
+        )
         rewards = np.sum([part.reward(column) for part, column in zip(self.parts, values, strict=True)], axis=0)
         rows = []
-        for reward, own in zip(rewards.tolist(), values.T, strict=True):
+        for reward, own, route in zip(rewards.tolist(), values.T, findings, strict=True):
             row: dict[str, Any] = {
                 part.name: float(v) if math.isfinite(v) else None for part, v in zip(self.parts, own, strict=True)
             }
             unmet = [
-                part.name for part, value in zip(self.parts, own, strict=True) if part.is_firm and part.misses(value)
+                part.name
+                for part, value in zip(self.parts, own, strict=True)
+                if part.term.is_firm and part.misses(value)
             ]
-            rows.append({"reward": reward if math.isfinite(reward) else None, **row, "unmet": " ".join(unmet)})
-        if any(isinstance(term, spec.Route) for term in self.terms):
-            return [row | route_columns(polymer) for row, polymer in zip(rows, polymers, strict=True)]
+            rows.append({"reward": reward if math.isfinite(reward) else None, **row, "unmet": " ".join(unmet)} | route)
         return rows
+
+    def _inspect(self, polymers: Sequence[Polymer]) -> list[dict[str, Any]]:
+        known, self._admitted = self._admitted, {}
+        new = [polymer for polymer in polymers if polymer not in known and self._inspector.terms]
+        known |= zip(new, spread(self._inspector, new), strict=True)
+        return [dict(known.get(polymer, {})) for polymer in polymers]
 
     def _part(self, term: spec.Term) -> Part:
         if isinstance(term, spec.Function):
@@ -172,7 +187,9 @@ class Objective:
 
 
 def _check_ranges(parts: Sequence[Part]) -> None:
-    ranged = [part for part in parts if part.is_firm and not isinstance(part.term, spec.Similarity | spec.Function)]
+    ranged = [
+        part for part in parts if part.term.is_firm and not isinstance(part.term, spec.Similarity | spec.Function)
+    ]
     for first, second in combinations(ranged, 2):
         lows, highs = zip(first.term.range, second.term.range, strict=True)
         if first.name == second.name and max(lows) > min(highs):

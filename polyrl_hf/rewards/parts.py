@@ -13,7 +13,6 @@ from polyrl_hf.chem.periodic import Array
 from polyrl_hf.options import objectives as spec
 from polyrl_hf.predictors import Prediction, Predictor
 from polyrl_hf.rewards import functions
-from polyrl_hf.rewards.structure import Measure, structure_measure
 
 Predict = Callable[[Predictor], Prediction]  # the batch's predictions, made once for all terms
 
@@ -22,16 +21,11 @@ _NAMES = {"similarity": "lead_similarity", "route": "has_route", "size": "heavy_
 
 @dataclass(frozen=True)
 class Part:
-    """`measure` gives the term's values. `by_structure` is set if a polymer alone decides them."""
+    """`measure` gives the term's values. It is None where a polymer alone decides them."""
 
     name: str
     term: spec.Term
-    measure: Callable[[Sequence[Polymer], Predict], Any]
-    by_structure: Measure | None = None
-
-    @property
-    def is_firm(self) -> bool:
-        return self.term.is_constraint and self.term.firm
+    measure: Callable[[Sequence[Polymer], Predict], Any] | None = None
 
     def misses(self, values: Array) -> Array:
         low, high = self.term.range
@@ -52,9 +46,7 @@ class Part:
 
 
 def structure_part(term: Any) -> Part:
-    measure = structure_measure(term)
-    assert measure is not None
-    return Part(_NAMES.get(term.type, term.type), term, lambda polymers, _: list(map(measure, polymers)), measure)
+    return Part(_NAMES.get(term.type, term.type), term)
 
 
 def function_part(term: spec.Function) -> Part:

@@ -1,14 +1,15 @@
 """Terms that need nothing but a polymer's structure, and so can be checked without spending a call."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import cycle, product
+from typing import Any
 
 from rdkit import Chem, rdBase
 
 from polyrl_hf.chem import Polymer, blocks
 from polyrl_hf.chem.accessibility import holds, sa_score, unstable_groups
-from polyrl_hf.chem.routes import find_route
+from polyrl_hf.chem.routes import find_route, route_columns
 from polyrl_hf.chem.similarity import fingerprints, similarities
 from polyrl_hf.errors import PolyRLError
 from polyrl_hf.options import objectives as spec
@@ -18,8 +19,37 @@ _TABLE = Chem.GetPeriodicTable()
 _ELEMENTS = {_TABLE.GetElementSymbol(number).casefold(): number for number in range(1, 119)}
 
 
-def structure_measure(term: spec.Term) -> Measure | None:
-    """None for a term that needs a predictor or a user's function."""
+class Inspector:
+    """Measures a polymer for each of these terms, by column name. It can be sent to another process."""
+
+    def __init__(self, terms: Mapping[str, spec.Term]) -> None:
+        self.terms = terms
+        self.measures = {name: _measure(term) for name, term in terms.items()}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Inspector, (self.terms,)
+
+    def __call__(self, polymer: Polymer) -> dict[str, Any]:
+        """The values, and the route if a term asks for one."""
+        return self._complete(polymer, {})
+
+    def if_admitted(self, polymer: Polymer) -> dict[str, Any] | None:
+        """None as soon as it misses a firm constraint."""
+        values = {}
+        for name, term in self.terms.items():
+            if term.is_firm:
+                values[name] = self.measures[name](polymer)
+                if not term.range[0] <= values[name] <= term.range[1]:
+                    return None
+        return self._complete(polymer, values)
+
+    def _complete(self, polymer: Polymer, values: dict[str, Any]) -> dict[str, Any]:
+        values |= {name: measure(polymer) for name, measure in self.measures.items() if name not in values}
+        wants_route = any(isinstance(term, spec.Route) for term in self.terms.values())
+        return values | route_columns(polymer) if wants_route else values
+
+
+def _measure(term: spec.Term) -> Measure:
     match term:
         case spec.Accessibility():
             return sa_score
@@ -44,7 +74,7 @@ def structure_measure(term: spec.Term) -> Measure | None:
         case spec.Substructure(forbid=forbid):
             query = _query(term)
             return lambda polymer: holds(polymer.chain(context=query.GetNumAtoms() + 2), query) != forbid
-    return None
+    raise TypeError(f"{term} needs more than a structure.")
 
 
 def check_consistency(terms: Sequence[spec.Term]) -> None:
@@ -69,8 +99,7 @@ def check_consistency(terms: Sequence[spec.Term]) -> None:
             lasting = isinstance(term, spec.Elements | spec.Topology) or (
                 isinstance(term, spec.Substructure) and term.forbid and "H" not in term.smarts
             )
-            measure = structure_measure(term) if lasting else None
-            if (measure and not measure(backbone)) or (
+            if (lasting and not _measure(term)(backbone)) or (
                 isinstance(term, spec.Size) and backbone.heavy_atoms > term.range[1]
             ):
                 raise PolyRLError(

@@ -58,13 +58,13 @@ class GeneticTrainer(AHCTrainer):
 
     @cached_property
     def breeder(self) -> Breeder:
-        return Breeder(self.args, self.scorer.objective.admits)
+        return Breeder(self.args, self.scorer.objective.admitted)
 
     def starting_polymers(self) -> list[Polymer]:
         if self.seeds is not None:
             return self.seeds
         count = int(min(self.args.known_seeds, self.scorer.max_calls / 10, self.scorer.max_samples / 10))
-        return varied_known_polymers(count, self.scorer.objective.admits, self.rng)
+        return varied_known_polymers(count, self.scorer.objective.admitted, self.rng)
 
     def plan(self, episodes: list[Episode]) -> list[Batch]:
         return [AHCTrainer.plan(self, episodes)[0] for _ in range(self.args.num_updates)]

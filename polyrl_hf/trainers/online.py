@@ -21,6 +21,7 @@ from polyrl_hf.models.likelihood import Likelihood, likelihood
 from polyrl_hf.models.presets import disable_dropout
 from polyrl_hf.models.priors import load_prior
 from polyrl_hf.models.sampling import sample_tokens
+from polyrl_hf.parallel import helpers
 from polyrl_hf.rewards import Objective
 from polyrl_hf.runs.ledger import Ledger, Sample
 from polyrl_hf.trainers.base import BaseTrainer
@@ -137,6 +138,10 @@ class OnlineTrainer(BaseTrainer):
     @property
     def _step(self) -> int:
         return self.state.global_step + 1
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        with helpers(torch.get_num_threads()):
+            return super().train(*args, **kwargs)
 
     def get_train_dataloader(self) -> Any:
         # One empty item is one epoch and one step. The real batch is sampled in `training_step`.
