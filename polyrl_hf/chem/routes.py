@@ -81,8 +81,9 @@ class _Sites:
         return self.found[role]
 
     def joints(self, left: Role, right: Role) -> list[Cut]:
-        cuts = self.outward(left)
-        return sorted(cut for cut in cuts if tuple(sorted((j, i) for i, j in cut)) in self.outward(right))
+        if not (cuts := self.outward(left)):
+            return []
+        return sorted(cuts & {tuple(sorted((j, i) for i, j in cut)) for cut in self.outward(right)})
 
     def repeats(self, roles: tuple[Role, ...], multiple: int) -> Iterator[list[Cut]]:
         """Cuts that split `multiple` repeats into one piece per role."""
@@ -120,7 +121,7 @@ def _one_label_per_side(text: str) -> str:
 
 @lru_cache(4096)
 def _monomers(role: Role, piece: str) -> list[str]:
-    outcomes = {piece, reverse(piece)} if piece else set()
+    outcomes = set() if not piece else {piece} if role.sites == 2 else {piece, reverse(piece)}
     for end in links(role):
         either_strand = _one_label_per_side(end)
         outcomes = {monomer for text in outcomes for monomer in react(either_strand, role.usual or role.group, text)}

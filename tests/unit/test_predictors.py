@@ -5,6 +5,7 @@ from random import Random
 
 import numpy as np
 import pytest
+import torch
 from helpers import PDMS, PIM1, PS, PTMSP
 from safetensors.numpy import load_file, save_file
 from scipy.spatial.distance import cdist
@@ -22,6 +23,7 @@ from polyrl_hf.predictors.base import Inputs
 from polyrl_hf.predictors.gaps import groups
 from polyrl_hf.predictors.gaussian import fit_process
 from polyrl_hf.predictors.kernels import Kernels
+from polyrl_hf.predictors.network import Networks
 from polyrl_hf.predictors.predictor import SHIPPED
 from polyrl_hf.predictors.prompts import parse_answer
 from polyrl_hf.predictors.training import fit_predictor
@@ -139,6 +141,25 @@ def test_the_minmax_kernel_matches_scipy(labels):
     distance = cdist(shares, shares, "braycurtis")
     kernels, _ = Kernels(Inputs(labels.polymers[:4]).features)(Inputs(labels.polymers[:10]).features)
     assert kernels[1] == pytest.approx(((1 - distance) / (1 + distance))[:, :4], abs=1e-5)
+
+
+def test_the_networks_gradients_match_autograd():
+    rng = np.random.default_rng(0)
+    shapes = (5, 6), (6,), (2, 3, 4), (7, 5), (7, 4), (7, 6)
+    arrays = [0.4 * rng.standard_normal(shape) for shape in shapes]
+    hidden, bias, output, x, y, kept = (torch.tensor(array, requires_grad=True) for array in arrays)
+    answers = torch.einsum("rnw,nwo->nro", ((x @ hidden + bias).relu() * kept).view(7, 2, 3), output)
+    loss = torch.nn.functional.smooth_l1_loss(answers, y.expand_as(answers), beta=0.1)
+    expected = torch.autograd.grad(loss, [hidden, bias, output])
+    for ours, theirs in zip(Networks(*arrays[:3]).gradients(*arrays[3:]), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-12)
+
+
+def test_the_networks_learn_a_kink():
+    x = np.random.default_rng(0).standard_normal((400, 3))
+    y = np.abs(x[:, :1])
+    networks = Networks.fit(x[:300], y[:300], 0)
+    assert np.abs(networks.predict(x[300:]) - y[300:]).mean() < 0.4 * np.abs(y - np.median(y)).mean()
 
 
 def test_the_process_shrugs_off_an_outlier():
