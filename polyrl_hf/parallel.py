@@ -11,13 +11,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from polyrl_hf.errors import require_extra
+from polyrl_hf.errors import PolyRLError, require_extra
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -101,6 +102,8 @@ def _processes(job: Callable[[Any], Any], workers: int) -> Iterator[tuple[Callab
     pool = ProcessPoolExecutor(workers, context, _start_worker, (job, os.getpid(), abandoned))
     try:
         yield (lambda batch: pool.submit(_run, batch)), workers
+    except BrokenProcessPool:
+        raise PolyRLError("A worker process was killed, perhaps for lack of memory.") from None
     except BaseException:
         abandoned.value = True  # a job may have hours to go
         raise

@@ -1,6 +1,8 @@
 """The `polyrl` command. It imports a workflow only once the options have been read."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -45,6 +47,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     for variable in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS", "HF_DATASETS_DISABLE_PROGRESS_BARS"):
         os.environ.setdefault(variable, "1")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    # The libraries make a million lasting objects. Searching those for garbage costs a second, at start and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         _run(name, arguments[1:])
     except BrokenPipeError:

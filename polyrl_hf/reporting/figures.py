@@ -80,7 +80,7 @@ def curves_figure(groups: Mapping[str, Sequence[Run]]) -> Figure:
     figure, panels = grid(2, 2, (5.6, 4))
     for axes, k in zip(panels, (10, 100), strict=True):
         for number, (name, runs) in enumerate(groups.items()):
-            curves = pd.DataFrame([_curve(run, k) for run in runs]).T.dropna().iloc[k - 1 :]
+            curves = pd.DataFrame(zip(*(_curve(run, k) for run in runs), strict=False)).iloc[k - 1 :]
             if len(curves):
                 colour = colormaps["tab20"]((2 * number + number // 10) % 20)
                 axes.plot(curves.mean(axis=1), color=colour, label=name.replace("$", r"\$").lstrip("_"))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from transformers import TrainerCallback
 
 from polyrl_hf import trainers
@@ -23,6 +24,7 @@ from polyrl_hf.models.priors import Prior, load_prior
 from polyrl_hf.options import objectives
 from polyrl_hf.options.design import ALGORITHMS, DesignOptions
 from polyrl_hf.options.recipes import Recipe
+from polyrl_hf.parallel import helpers
 from polyrl_hf.predictors import Predictor, load_predictor
 from polyrl_hf.predictors.base import FeatureRegressor
 from polyrl_hf.reporting.run_report import write_run_report
@@ -103,7 +105,7 @@ class _Job:
         trainer = self.trainer_class(prior.model, self.objective, self.args, prior.tokenizer, adapters, seeds=seeds)
         if self.args.process_index == 0:
             results = Results(folder, self.predictor, self.bound, prior.index | _labelled(self.predictor))
-            with _recording(trainer, results):
+            with helpers(torch.get_num_threads()), _recording(trainer, results):
                 trainer.train(resume_from_checkpoint=True)
             self._finish(folder, trainer, prior)
         else:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from polyrl_hf.chem import Polymer
 from polyrl_hf.chem.accessibility import sa_score
 from polyrl_hf.chem.bounds import UpperBound
 from polyrl_hf.chem.routes import route_columns
@@ -15,7 +16,7 @@ from polyrl_hf.data.output import write_table
 from polyrl_hf.files import write_json
 from polyrl_hf.metrics import front_metrics, generation_metrics, optimisation_metrics, pareto_ranks
 from polyrl_hf.options.objectives import Bound
-from polyrl_hf.parallel import batched
+from polyrl_hf.parallel import batched, spread
 from polyrl_hf.predictors import Predictor
 from polyrl_hf.runs import folder as run
 from polyrl_hf.runs.ledger import Candidate
@@ -31,6 +32,7 @@ class Results:
     def __init__(self, folder: Path, predictor: Predictor, bound: UpperBound | None, seen: TrainingIndex) -> None:
         self.folder, self.predictor, self.bound, self.seen = folder, predictor, bound, seen
         self._columns: dict[str, dict[str, Any]] = {}
+        self._details: dict[Polymer, dict[str, Any]] = {}
         write_table(folder / run.KNOWN, list(predictor.known), zip(*predictor.known.values(), strict=True))
 
     def write(self, scorer: Scorer, status: str, note: str = "") -> None:
@@ -89,9 +91,13 @@ class Results:
                     "canonical": c.polymer.canonical,
                 }
         rows = [dict(self._columns[candidate.key]) for candidate in candidates]
-        for candidate, row in zip(candidates[:_DETAILED], rows, strict=False):
-            row |= {} if "monomers" in row else route_columns(candidate.polymer)
-            row["sa"] = row.get("sa") or sa_score(candidate.polymer)
+        best = [candidate.polymer for candidate in candidates[:_DETAILED]]
+        plain = [
+            p for p, row in zip(best, rows, strict=False) if not {"monomers", "sa"} <= {*row} and p not in self._details
+        ]
+        self._details |= zip(plain, spread(_details, plain), strict=True)
+        for polymer, row in zip(best, rows, strict=False):
+            row |= {name: value for name, value in self._details.get(polymer, {}).items() if name not in row}
         self._rank([row for row in rows[:_PARETO_RANKED] if row["reward"] is not None], scorer)
         return rows
 
@@ -111,3 +117,7 @@ class Results:
                 ranks[group] = ranks.max() + pareto_ranks(points[group])
         for row, rank in zip(rows, ranks.tolist(), strict=True):
             row["pareto_rank"] = rank
+
+
+def _details(polymer: Polymer) -> dict[str, Any]:
+    return {**route_columns(polymer), "sa": sa_score(polymer)}

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +10,13 @@ import torch
 
 from polyrl_hf.console import say
 from polyrl_hf.data.output import write_csv, write_table
-from polyrl_hf.hardware import has_bfloat16
+from polyrl_hf.hardware import has_bfloat16, reusing_memory
 from polyrl_hf.models.codec import Codec
 from polyrl_hf.models.priors import Prior, load_prior
 from polyrl_hf.models.sampling import sample_tokens
 from polyrl_hf.options.generators import SampleOptions
 from polyrl_hf.options.recipes import Recipe
+from polyrl_hf.parallel import helpers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,16 +33,23 @@ def sample(config: Recipe = None, **overrides: Any) -> "pd.DataFrame | None":
         return None
     import pandas as pd
 
-    return pd.DataFrame(list(_draw(load_prior(options.prior), options)), columns=COLUMNS)
+    with _samples(options) as rows:
+        return pd.DataFrame(list(rows), columns=COLUMNS)
 
 
 def stream(options: SampleOptions) -> None:
-    rows = _draw(load_prior(options.prior), options)
-    if options.output:
-        write_table(options.output, COLUMNS, rows, new=True)
-        say(f"Wrote {options.count:,} samples to {options.output}.")
-    else:
-        write_csv(sys.stdout, chain([COLUMNS], rows))
+    with _samples(options) as rows:
+        if options.output:
+            write_table(options.output, COLUMNS, rows, new=True)
+            say(f"Wrote {options.count:,} samples to {options.output}.")
+        else:
+            write_csv(sys.stdout, chain([COLUMNS], rows))
+
+
+@contextmanager
+def _samples(options: SampleOptions) -> Iterator[Iterator[tuple[str, str]]]:
+    with helpers(torch.get_num_threads()), reusing_memory():
+        yield _draw(load_prior(options.prior), options)
 
 
 def _draw(prior: Prior, options: SampleOptions) -> Iterator[tuple[str, str]]:

@@ -138,11 +138,12 @@ def _run_cells(
     atoms: dict[Path, int] = {}
     jobs: dict[Path, Job] = {}
     for number, entry in enumerate(entries, start=1):
-        for count in range(1, protocol.cells + 1) if entry.contents else ():
-            assert entry.contents
-            # Stereoisomers share a key, but not their cells.
-            stereo = blake2b(entry.contents.segment.smiles.encode(), digest_size=3).hexdigest()
-            polymer = Polymer(entry.text)
+        if not entry.contents:
+            continue
+        # Stereoisomers share a key, but not their cells.
+        stereo = blake2b(entry.contents.segment.smiles.encode(), digest_size=3).hexdigest()
+        polymer = Polymer(entry.text)
+        for count in range(1, protocol.cells + 1):
             place = folder.resolve() / "cells" / f"{polymer.key}-{stereo}" / f"cell-{count}"
             label = f"Polymer {number}" + f", cell {count}" * (protocol.cells > 1)
             job = Job(label, place, entry.text, protocol.suited_to(polymer), (options.seed, count))

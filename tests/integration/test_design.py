@@ -1,11 +1,13 @@
+import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import COMMAND, PS, launch
+from helpers import PS, launch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from polyrl_hf import Polymer, design, predict
@@ -124,13 +126,17 @@ def test_a_run_never_overwrites_another(refused, finished_run):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_killed_run_resumes_to_the_same_result(cli, finished_run, number):
+    """It has helper processes, unlike the others. A terminal or a batch queue signals those too."""
+    helped = [sys.executable, "-c", "from polyrl_hf import cli, parallel\nwith parallel.helpers(2): cli.main()"]
     process = subprocess.Popen(
-        [*COMMAND, "design", "--max_calls", "150", "--save_steps", "1", "--output_dir", "run"], stderr=subprocess.PIPE
+        [*helped, "design", "--max_calls", "150", "--save_steps", "1", "--output_dir", "run"],
+        stderr=subprocess.PIPE,
+        start_new_session=True,
     )
     while not Path("run/checkpoints/checkpoint-1/complete.json").exists():
         assert process.poll() is None
         time.sleep(0.02)
-    process.send_signal(number)
+    (os.kill if number == signal.SIGKILL else os.killpg)(process.pid, number)
     assert b"Traceback" not in process.communicate()[1]
     assert process.returncode != 0
     assert Run.open("run").metrics["status"] == ("unfinished" if number == signal.SIGKILL else "interrupted")

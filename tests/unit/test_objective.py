@@ -94,3 +94,11 @@ def test_raw_strings_that_are_not_polymers_get_the_lowest_reward():
     *invalid, worst, best = Objective()(["CC", "*C[Si](C)C*", "", "*CCOO*", PIM1], prompts=None)
     assert max(invalid) < worst < best
     assert (lowest_reward([0.5, 2]), lowest_reward([-10, -5])) == (0, -10.5)
+
+
+def test_admission_follows_the_firm_constraints_and_changes_no_score():
+    terms = [{"type": "route"}, {"type": "size", "max": 9}, {"type": "sa", "max": 1, "firm": False}]
+    polymers = list(map(Polymer, [PS, PIM1, "*C[Ge](C)(C)S*", "*CCO*"]))
+    objective = Objective(terms)
+    assert objective.admitted(polymers) == [polymers[0], polymers[3]]
+    assert objective.evaluate(polymers) == Objective(terms).evaluate(polymers)
