@@ -84,27 +84,42 @@ CASES = {
 }
 
 
+def launched(flags: list[Any], size: int) -> str:
+    """On two processes, each with half of the batch."""
+    launch = [
+        sys.executable,
+        "-m",
+        "accelerate.commands.launch",
+        "--config_file",
+        HERE.parent / "accelerate_config.yaml",
+    ]
+    shared = ["--per_device_train_batch_size", 32, "--output_dir", f"{flags[0]}-{size}-launched"]
+    return f"{measure(*launch, '-m', 'polyrl_hf', *flags, *shared).seconds:.1f}"
+
+
 def time_case(name: str, size: int) -> str:
     case, command = CASES[name], COMMANDS[name]
     options = case.options(size)
     output = "output" if name in ("predict", "corpus", "sample") else "output_dir"
-    flags = []
-    for option, value in (options | {output: f"{name}-{size}-cli.csv"}).items():
+    flags = [name]
+    for option, value in options.items():
         flags += [f"--{option}"] * (option != command.positional) + (value if isinstance(value, list) else [value])
-    cli = measure(*POLYRL, name, *flags)
+    cli = measure(*POLYRL, *flags, f"--{output}", f"{name}-{size}-cli.csv")
     api = measure(sys.executable, "-c", API.format(name=name, options=options | {output: f"{name}-{size}-api.csv"}))
     cells = [f"`{name}`, {size:,} {case.unit}", f"{cli.seconds:.1f}", f"{float(Path('seconds.txt').read_text()):.1f}"]
+    cells.append(launched(flags, size) if name in ("design", "pretrain") else "")
     cells.append(f"{max(cli.peak_mb, api.peak_mb):,.0f}")
     if case.plain:
         plain = measure(sys.executable, HERE / "plain.py", name, *case.plain(size))
         cells += [f"{plain.seconds:.1f}", f"{plain.peak_mb:,.0f}", f"{plain.seconds / cli.seconds:.1f}"]
-    return f"| {' | '.join(cells + [''] * (7 - len(cells)))} |"
+    return f"| {' | '.join(cells + [''] * (8 - len(cells)))} |"
 
 
 def main(names: list[str]) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     print(f"polyrl --help: {measure(*POLYRL, '--help').seconds:.2f} s\n")
-    print("| Work | Command, s | API, s | MB | Plain, s | Plain, MB | Times as fast |\n" + "|---" * 7 + "|", flush=True)
+    print("| Work | Command, s | API, s | Launched, s | MB | Plain, s | Plain, MB | Times as fast |")
+    print("|---" * 8 + "|", flush=True)
     with TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in names or CASES:

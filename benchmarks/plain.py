@@ -50,12 +50,27 @@ def explain(table: str, forest: str) -> None:
 
 
 def corpus(table: str) -> None:
-    """Only the canonical SMILES and scaffolds of polymers that are already made."""
-    from rdkit import Chem
+    """React each row's monomers by our templates, and write the product and its scaffold. The joints are left open."""
+    from functools import cache
+
+    from rdkit import Chem, RDLogger
+    from rdkit.Chem import rdChemReactions
     from rdkit.Chem.Scaffolds import MurckoScaffold
 
-    for mol in (Chem.MolFromSmiles(row["psmiles"]) for row in rows(table)):
-        print(Chem.MolToSmiles(mol), MurckoScaffold.MurckoScaffoldSmiles(mol=mol))
+    from polyrl_hf.chem.templates import FAMILIES
+
+    RDLogger.DisableLog("rdApp.*")
+    reaction = cache(rdChemReactions.ReactionFromSmarts)
+    for row in rows(table):
+        unit = Chem.RWMol()
+        for role, monomer in zip(FAMILIES[row["family"]], row["monomers"].split("."), strict=True):
+            mol = Chem.MolFromSmiles(monomer)
+            for _ in range(role.sites):
+                for (mol,) in reaction(f"({role.group})>>({role.link})").RunReactants((mol,), maxProducts=1):  # noqa: B020
+                    Chem.SanitizeMol(mol, catchErrors=True)
+            unit.InsertMol(mol)
+        if not Chem.SanitizeMol(unit, catchErrors=True):
+            print(Chem.MolToSmiles(unit), MurckoScaffold.MurckoScaffoldSmiles(mol=unit))
 
 
 def report(table: str) -> None:

@@ -3,11 +3,12 @@
 import os
 import sys
 import time
+from itertools import pairwise
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
 from typing import Any
 
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "TRANSFORMERS_VERBOSITY": "error"}
 
 import trl
 from datasets import Dataset
@@ -15,7 +16,8 @@ from transformers import PrinterCallback, TrainerCallback
 
 from polyrl_hf import load_prior, trainers
 
-BATCH, STEPS, ROUNDS = 128, 6, 3
+BATCH, STEPS, ROUNDS = 128, 16, 3
+EARLY = 6  # steps in which our caches of blocks are still cold
 # The rate is TRL's default. It is so low that every trainer goes on drawing from the prior, at equal lengths.
 SHARED = {
     "per_device_train_batch_size": BATCH,
@@ -38,13 +40,14 @@ def reward(completions: list[str], **kwargs: Any) -> list[float]:
     return [text.count("C") / len(text) for text in completions]
 
 
-def time_steps(trainer: Any, length_key: str) -> tuple[float, float]:
-    """The median seconds of a step after the first, and the mean tokens in a string."""
+def time_steps(trainer: Any, length_key: str) -> tuple[float, float, float]:
+    """The median seconds of an early step, but not the first, and of a later one; and the mean tokens in a string."""
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(clock := Clock())
     trainer.train()
     lengths = [entry[length_key] for entry in trainer.state.log_history if length_key in entry]
-    return median(b - a for a, b in zip(clock.ends, clock.ends[1:], strict=False)), fmean(lengths)
+    steps = [after - before for before, after in pairwise(clock.ends)]
+    return median(steps[: EARLY - 1]), median(steps[EARLY - 1 :]), fmean(lengths)
 
 
 def build(label: str, name: str, folder: str, seed: int) -> tuple[Any, str]:
@@ -65,9 +68,12 @@ def main(name: str = "gpt2") -> None:
         for seed, label in enumerate(list(results) * ROUNDS):
             results[label].append(time_steps(*build(label, name, folder, seed)))
     medians = {label: [median(values) for values in zip(*rounds, strict=True)] for label, rounds in results.items()}
-    for label, (seconds, length) in medians.items():
-        ratio = medians["TRL's GRPOTrainer"][0] / seconds
-        print(f"{label}: {seconds:.2f} s a step, {length:.0f} tokens a string, {ratio:.1f} times as fast")
+    stock_early, stock_later, _ = medians["TRL's GRPOTrainer"]
+    for label, (early, later, length) in medians.items():
+        print(
+            f"{label}, {length:.0f} tokens a string: early steps {early:.2f} s, {stock_early / early:.1f} times as fast; "
+            f"later ones {later:.2f} s, {stock_later / later:.1f} times as fast"
+        )
 
 
 if __name__ == "__main__":

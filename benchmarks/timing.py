@@ -25,8 +25,10 @@ class Cost(NamedTuple):
 
 def measure(*command: object) -> Cost:
     # A child inherits its parent's peak memory, so a small process stands between.
-    report = subprocess.run([sys.executable, __file__, *map(str, command)], stdout=subprocess.PIPE, check=True).stdout
-    return Cost(*map(float, report.split()))
+    done = subprocess.run([sys.executable, __file__, *map(str, command)], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return Cost(*map(float, done.stdout.split()))
 
 
 def in_turns(ours: Callable[[], object], baseline: Callable[[], object], rounds: int) -> tuple[float, float, float]:
