@@ -71,7 +71,7 @@ def main(name: str = "gpt2") -> None:
     stock_early, stock_later, _ = medians["TRL's GRPOTrainer"]
     for label, (early, later, length) in medians.items():
         print(
-            f"{label}, {length:.0f} tokens a string: early steps {early:.2f} s, {stock_early / early:.1f} times as fast; "
+            f"{label}, {length:.0f} tokens: early steps {early:.2f} s, {stock_early / early:.1f} times as fast; "
             f"later ones {later:.2f} s, {stock_later / later:.1f} times as fast"
         )
 
