@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from rdkit import Chem
 
-from polyrl_hf.chem.validity import joining_cost
+from polyrl_hf.chem.validity import joining_cost, settle_four_rings
 from polyrl_hf.chem.writer import Bond, write
 from polyrl_hf.errors import InvalidPolymerError
 
@@ -46,7 +46,7 @@ def normalise(piece: str) -> str:
     mol = Chem.MolFromSmiles(piece)
     if mol is None:
         raise InvalidPolymerError("has ends that do not join into a valid chain.")
-    return Chem.MolToSmiles(mol)
+    return Chem.MolToSmiles(settle_four_rings(mol))
 
 
 @lru_cache(CACHE_SIZE)

@@ -12,6 +12,7 @@ MAX_ATOMS, MAX_RINGS = 500, 300
 JUNCTION_RING_SIZES = range(4, 9)
 
 STAR = Chem.MolFromSmarts("[#0]")
+_FOUR_RING = Chem.MolFromSmarts("[a;x3]1~[a;x3]~[a;x3]~[a;x3]~1")
 _END_BONDS = (Chem.BondType.SINGLE, Chem.BondType.DOUBLE, Chem.BondType.TRIPLE)
 _DONORS = {7, 8, 16}
 
@@ -52,7 +53,28 @@ def read_unit(psmiles: str) -> Chem.Mol:
         if atom.GetNumRadicalElectrons():
             raise InvalidPolymerError(f"has a radical on {atom.GetSymbol()}. Add its missing bonds or hydrogens.")
         atom.SetAtomMapNum(0)
-    return mol
+    return settle_four_rings(mol)
+
+
+def settle_four_rings(mol: Chem.Mol) -> Chem.Mol:
+    """With single bonds between the arenes of a biphenylene. RDKit makes them single, double or aromatic by chance."""
+    if not (rings := mol.GetSubstructMatches(_FOUR_RING)):
+        return mol
+    sides = (mol.GetBondBetweenAtoms(*pair).GetIdx() for ring in rings for pair in pairwise((*ring, ring[0])))
+    joints = [index for index in sides if mol.GetRingInfo().NumBondRings(index) == 1]
+    settled = Chem.Mol(mol)
+
+    def make_single() -> None:
+        for bond in map(settled.GetBondWithIdx, joints):
+            bond.SetBondType(Chem.BondType.SINGLE)
+            bond.SetIsAromatic(False)
+
+    make_single()
+    with rdBase.BlockLogs():
+        if Chem.SanitizeMol(settled, catchErrors=True):  # these arenes do need a double bond between them
+            return mol
+    make_single()
+    return settled
 
 
 def closures(mol: Chem.Mol, letters: Sequence[str] = ()) -> list[Ends]:

@@ -19,7 +19,7 @@ from polyrl_hf.chem.validity import closures, read_unit
 with (DATA / "spellings.csv").open() as file:
     CASES = list(csv.DictReader(file))
 FOUR_RING = "*c1cc2c(cc1*)C1(C(C)C)c3ccccc3C2(C(C)C)c2cc3c(cc21)Oc1cc2nc(*)c(*)nc2cc1O3"
-REAL = [row.text for row in read_table("builtin") if row.text != FOUR_RING]
+REAL = [row.text for row in read_table("builtin")]
 LADDERS = [
     *(text for text in REAL if text.count("*") == 4),
     "*CN1CN(*)Cc2cc3c(cc21)C1(C)CCC3(C)c2cc(*)c(*)cc21",
@@ -64,10 +64,18 @@ def test_the_canonical_unit_keeps_the_composition(text):
     assert shares(Polymer(text).canonical) == pytest.approx(shares(text))
 
 
-@pytest.mark.xfail(strict=True, reason="RDKit can place the double bonds of a biphenylene-like ring in two ways")
-def test_a_ladder_with_a_four_ring_between_arenes():
-    polymer = Polymer(FOUR_RING)
-    assert {Polymer(polymer.respell(Random(seed), repeats=2)) for seed in range(20)} == {polymer}
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [FOUR_RING],
+        ["*Oc1ccc2c(c1)-c1cc(*)ccc1-2", "*OC1=CC2=C3C=C(*)C=CC3=C2C=C1", "*Oc1ccc2c(c1)c1cc(*)ccc12"],
+        ["*Cc1ccc2c(c1)-c1nc3cc(*)ccc3nc1-2", "*CC1=CC2=C3N=C4C=C(*)C=CC4=NC3=C2C=C1"],
+    ],
+)
+def test_a_four_ring_between_arenes_has_one_key(texts):
+    polymer = Polymer(texts[0])
+    respelled = [polymer.respell(Random(seed), repeats=2) for seed in range(20)]
+    assert set(map(Polymer, [*texts, *respelled, polymer.canonical])) == {polymer}
 
 
 def test_a_ladder_may_be_cut_diagonally_through_its_ring():
