@@ -71,6 +71,8 @@ class Cell:
                 factors, squares, joined("sample", "boxes") ** 3, protocol.insertions, protocol.kelvin
             )
             found[f"effective_insertions_{gas}"] = Figure(effective, 0.0)
+            if protocol.without_diffusion:
+                found[f"diffusivity_{gas}"] = Figure(reason=protocol.without_diffusion)
             if "diffuse" in self.records:
                 # The first frames are the gases settling in.
                 paths = joined("diffuse", "paths")[50:, np.array(self._guests) == gas]

@@ -17,9 +17,10 @@ Stage = Literal["compress", "sample", "diffuse", "cool"]
 _CYCLES = ((50, 50, 50, 1000), (50, 100, 50, 30_000), (50, 100, 50, 50_000), (50, 100, 5, 25_000))
 _CYCLES_DOWN = ((5, 10, 5, 5000), (5, 10, 5, 500), (5, 10, 800, 1))
 HOT = 600.0
-# A ladder has no backbone bond to turn about, and is still a glass at 600 K. Even when hotter, it needs longer to lose
-# the strain of compression, or it springs open.
-_FOR_LADDERS: dict[str, Any] = {"hot": 1200.0, "annealing": 10}
+# A ladder has no backbone bond to turn about, and is still a glass at 600 K.
+_HOT_FOR_LADDERS = 1200.0
+# Gases move too slowly in real ladders to be followed in less time. A cell in which they can be has packed too loosely.
+_LADDER_DIFFUSION = 10_000.0
 _LONGEST_LEG, _MOST_LEGS = 250.0, 50
 _TIMES = ("compression", "release", "settling", "sampling", "diffusion", "dwell")
 
@@ -46,7 +47,7 @@ class Protocol:
         molecules: Of each gas, for every 1,000 atoms, during `diffusion`.
         dwell: The time at each temperature while cooling.
         hot: The temperature of the hot steps of compression, in kelvin.
-        annealing: How many times longer the last two of those are.
+        without_diffusion: Why the gases are not followed, although that was asked for.
     """
 
     atoms: int
@@ -66,18 +67,22 @@ class Protocol:
     kelvin: float = 300.0
     cooling_range: tuple[float, float] = (100.0, 800.0)
     hot: float = HOT
-    annealing: float = 1
+    without_diffusion: str = ""
 
     def suited_to(self, polymer: Polymer) -> "Protocol":
-        return replace(self, **_FOR_LADDERS) if polymer.is_ladder else self
+        if not polymer.is_ladder:
+            return self
+        if 0 < self.diffusion < _LADDER_DIFFUSION:
+            reason = f"not run, since a ladder needs {_LADDER_DIFFUSION / 1000:.0f} ns or more, as in production"
+            return replace(self, hot=_HOT_FOR_LADDERS, diffusion=0, without_diffusion=reason)
+        return replace(self, hot=_HOT_FOR_LADDERS)
 
     def legs(self) -> dict[str, Leg]:
         """By name, in order. Diffusion and cooling both start from the end of sampling. One of no time is left out."""
         legs = []
         for cycles, share in ((_CYCLES, self.compression), (_CYCLES_DOWN, self.release)):
             for hot, cold, pressed, atm in cycles:
-                longer = self.annealing if atm <= 500 else 1
-                legs.append(Leg("compress", share * hot * longer, max(self.hot, self.kelvin)))
+                legs.append(Leg("compress", share * hot, max(self.hot, self.kelvin)))
                 legs.append(Leg("compress", share * cold, self.kelvin))
                 legs.append(Leg("compress", self.settling if atm == 1 else share * pressed, self.kelvin, atm))
         legs += _in_parts(Leg("sample", self.sampling, self.kelvin, 1, self.frames))

@@ -43,9 +43,7 @@ def print_simulations(results: pd.DataFrame) -> None:
         )
     out.print("These are simulations, not measurements. ± is one standard error of the sampling alone.", soft_wrap=True)
     if any(polymer and polymer.is_ladder for polymer, _ in map(try_polymer, results.psmiles)):
-        out.print(
-            "Ladders pack too loosely here. PIM-1 comes out about 100 times too permeable, or more.", soft_wrap=True
-        )
+        out.print("Ladders pack too loosely here: PIM-1 comes out up to a sixth too light.", soft_wrap=True)
 
 
 def _lines(row: dict[str, Any]) -> list[tuple[str, str, str]]:

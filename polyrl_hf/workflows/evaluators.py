@@ -16,6 +16,7 @@ from polyrl_hf.data.labels import read_measurements
 from polyrl_hf.data.output import write_table
 from polyrl_hf.errors import InvalidPolymerError, PolyRLError, require_extra
 from polyrl_hf.md.chain import Unit
+from polyrl_hf.md.protocols import protocol_of
 from polyrl_hf.md.sites import require_typable
 from polyrl_hf.options.simulation import LoopOptions, SimulateOptions
 from polyrl_hf.predictors.corrected import Result
@@ -86,9 +87,11 @@ class Simulation(Evaluator):
             name: getattr(options, name) for name in ("protocol", "seed", "predictor", "endpoint", "pair", "year")
         }
         self.settings = {"tg": False, **shared, **options.simulate}
-        SimulateOptions.resolve(None, {**self.settings, "polymers": []})
+        self.protocol = protocol_of(SimulateOptions.resolve(None, {**self.settings, "polymers": []}))
 
     def accepts(self, psmiles: str) -> bool:
+        if self.protocol.suited_to(Polymer(psmiles)).without_diffusion:
+            return False
         try:
             require_typable(Unit.read(psmiles))
         except InvalidPolymerError:

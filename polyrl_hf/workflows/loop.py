@@ -125,8 +125,8 @@ def _pick(run: Run, count: int, tried: set[str], evaluator: Evaluator) -> pd.Dat
     hope = next((name for name in (f"high_{VALUE}", "high_score") if name in pool), "reward")
     informative = pool[: max(count, len(pool) // 4)].sort_values(hope, ascending=False).assign(why="informative")
     in_turn = pd.concat([part.reset_index(drop=True) for part in (promising, informative)]).sort_index(kind="stable")
-    distinct = shortlist(in_turn.drop_duplicates("key"), 3 * count)
-    batch = distinct[[evaluator.accepts(text) for text in distinct.psmiles]][:count]
+    distinct = in_turn.drop_duplicates("key")
+    batch = shortlist(distinct.loc[[evaluator.accepts(text) for text in distinct.psmiles]], count)
     if batch.empty:
         raise PolyRLError(f"{run.path} has no new candidate to evaluate. Raise max_calls.")
     predicted = [name for name in batch if name.startswith(("pred_", "low_", "high_")) or name == "score"]

@@ -94,6 +94,7 @@ def test_simulated_rounds_are_marked_as_such(monkeypatch):
     monkeypatch.setattr("polyrl_hf.workflows.evaluators.simulate", pretend)
     results = loop(evaluator="simulation", rounds=1, batch_size=2, max_calls=60, output_dir="out")
     assert results.source.dropna().tolist() == ["simulated"]
+    assert not any(Polymer(text).is_ladder for text in results.psmiles)  # screen could not give their permeability
     assert load_predictor("out/predictor").known["key"] == load_predictor().known["key"]
 
 

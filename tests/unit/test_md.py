@@ -247,3 +247,12 @@ def test_production_is_the_published_21_steps():
 def test_only_ladders_are_annealed_hotter_than_published(text, hottest):
     legs = PROTOCOLS["screen"].suited_to(Polymer(text)).legs().values()
     assert max(leg.kelvin for leg in legs if leg.stage == "compress") == hottest
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "followed"), [(PIM1, "screen", False), (PIM1, "production", True), ("*CC*", "screen", True)]
+)
+def test_gases_are_followed_in_a_ladder_only_for_long_enough(text, name, followed):
+    protocol = PROTOCOLS[name].suited_to(Polymer(text))
+    assert any(leg.stage == "diffuse" for leg in protocol.legs().values()) == followed
+    assert bool(protocol.without_diffusion) != followed
