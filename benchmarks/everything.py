@@ -38,7 +38,7 @@ class Case(NamedTuple):
 
 def polymers(count: int) -> str:
     if not Path(name := f"polymers-{count}.csv").exists():
-        polyrl_hf.corpus(count=count, seed=count, output=name)
+        measure(*POLYRL, "corpus", "--count", count, "--seed", count, "--output", name)
     return name
 
 
@@ -57,7 +57,7 @@ def forest() -> str:
 def run(count: int) -> str:
     """A run whose candidates are this many corpus polymers, with their real predictions."""
     if not Path(name := f"run-{count}").exists():
-        polyrl_hf.design(algorithm="sampling", max_calls=20, output_dir=name)
+        measure(*POLYRL, "design", "--algorithm", "sampling", "--max_calls", 20, "--output_dir", name)
         table = polyrl_hf.predict(polymers(count)).drop(columns=["source", "input_key"])
         table = table.assign(call=table.index + 1, step=table.index // 64 + 1, reward=table.score, novel=True)
         table.assign(source="policy").to_csv(f"{name}/samples.csv", index=False)
