@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from polyrl_hf.models.codec import Codec, Tokens
-from polyrl_hf.models.packing import PACKABLE, forward_grouped, forward_packed
+from polyrl_hf.models.packing import PACKABLE, forward_grouped, forward_packed, forward_staged
 
 
 class Likelihood(NamedTuple):
@@ -36,11 +36,9 @@ def likelihood(
     for place, row in zip(tokens, distinct, strict=True):
         place[1 : len(row) + 1] = row
     inner: Any = getattr(model, "module", model)
-    forward = (
-        forward_packed
-        if inner.config.model_type in PACKABLE and not inner.is_activation_checkpointing
-        else forward_grouped
-    )
+    forward = forward_staged if inner.config.model_type == "polymer_rnn" else forward_grouped
+    if inner.config.model_type in PACKABLE and not inner.is_activation_checkpointing:
+        forward = forward_packed
     outputs, places = forward(model, inner.config, tokens[:, :-1], lengths, value_head is not None)
 
     logits = torch.cat([output.logits.flatten(0, 1) for output in outputs]).float()

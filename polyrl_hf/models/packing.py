@@ -13,7 +13,7 @@ from transformers import AttentionInterface
 
 PACKABLE = ("gpt2", "llama")
 # One more group costs about as much as this many tokens of padding.
-_GROUP_COST = {"attention": 150, "forward": 500, "accelerator": 20_000}
+_GROUP_COST = {"attention": 150, "stretch": 250, "forward": 500, "accelerator": 20_000}
 # The processor compiles a kernel for each new matrix shape, so the packed length takes few values.
 _LENGTH_STEP = 128
 
@@ -59,6 +59,27 @@ def forward_grouped(
     groups, slot = _grouped(lengths, _GROUP_COST["forward" if device.type == "cpu" else "accelerator"])
     batches = (torch.from_numpy(inputs[rows, :width]).to(device) for rows, width in groups)
     return [model(input_ids=batch, use_cache=False, output_hidden_states=hidden) for batch in batches], slot
+
+
+def forward_staged(
+    model: nn.Module, config: Any, inputs: Indices, lengths: Indices, hidden: bool
+) -> tuple[list[Any], Indices]:
+    """For a recurrent model: all rows start together, and each stretch goes on from the state of those that are left.
+
+    There is no more padding than in groups, but each position is stepped through once, and not once for each group.
+    """
+    device = next(model.parameters()).device
+    order = lengths.argsort(kind="stable")
+    cost = _GROUP_COST["stretch" if device.type == "cpu" else "accelerator"]
+    outputs, slot, state, done, filled = [], np.zeros_like(inputs), None, 0, 0
+    for start, stop in length_groups(lengths[order].tolist(), cost):
+        rows, width = order[start:], lengths[order[stop - 1]]
+        batch = torch.from_numpy(inputs[rows, done:width]).to(device)
+        outputs.append(model(input_ids=batch, cache=state, output_hidden_states=hidden))
+        state = outputs[-1].cache[:, :, stop - start :].contiguous()
+        slot[rows, done:width] = filled + np.arange(batch.numel()).reshape(batch.shape)
+        done, filled = width, filled + batch.numel()
+    return outputs, slot
 
 
 def length_groups(lengths: Sequence[int], group_cost: int) -> list[tuple[int, int]]:

@@ -13,7 +13,7 @@ from rdkit import Chem
 from transformers import AutoTokenizer, pipeline
 
 from polyrl_hf import PolyRLError, load_prior, read_table
-from polyrl_hf.models import sampling
+from polyrl_hf.models import packing, sampling
 from polyrl_hf.models.codec import CUT_OFF, Codec
 from polyrl_hf.models.likelihood import likelihood
 from polyrl_hf.models.packing import length_groups
@@ -128,7 +128,8 @@ def test_a_replay_equals_its_function_without_running_it():
     torch.testing.assert_close(outputs, [function(*pair) for pair in inputs])
 
 
-def test_packed_likelihood_and_its_gradient_equal_a_plain_pass(prior):
+def test_packed_likelihood_and_its_gradient_equal_a_plain_pass(prior, monkeypatch):
+    monkeypatch.setitem(packing._GROUP_COST, "stretch", 5)
     codec = Codec(prior.tokenizer, prior.model)
     rows = codec.encode([PIM1, "*CC*", "*CCO*", PIM1, "*CC*C", PIM1 * 2, "*CC(*)C"])
     weights, parameters = torch.arange(1.0, 8), list(prior.model.parameters())
