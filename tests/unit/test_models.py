@@ -108,6 +108,8 @@ def test_rows_that_branch_late_keep_their_own_past(model_type, check_steps, monk
     assert len({row[:2] for row in rows}) < len(set(rows))
     assert sum(map(len, set(rows))) > 520  # more than the first store holds
     assert_drawn_from(model, rows, codec, 0.005)
+    for row, logp in zip(rows, likelihood(model, rows, codec).logp, strict=True):
+        torch.testing.assert_close(logp[: len(row)], plain_logp(model, row, codec), atol=0.02, rtol=0)
 
 
 def test_a_replay_equals_its_function_without_running_it():
