@@ -39,7 +39,7 @@ def _draw(model: nn.Module, quantiles: Tensor, codec: Codec, temperature: float)
     bias = torch.zeros(vocabulary := config.vocab_size, device=device)
     bias[codec.banned] = -torch.inf
     check_steps = CHECK_STEPS["cpu" if quantiles.is_cpu else "accelerator"]
-    row_step = _ROW_STEP if torch.is_autocast_enabled("cpu") else 1
+    row_step = _ROW_STEP if check_steps == 1 and torch.is_autocast_enabled("cpu") else 1
 
     def on_device(indices: Indices) -> Tensor:
         return torch.from_numpy(indices).to(device)

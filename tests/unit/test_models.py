@@ -73,7 +73,7 @@ def assert_drawn_from(model, rows, codec, tolerance):
         assert ((below - tolerance < numbers[: len(row)]) & (numbers[: len(row)] < above + tolerance)).all()
 
 
-@pytest.mark.parametrize(("check_steps", "mixed"), [(1, False), (16, False), (1, True)])
+@pytest.mark.parametrize(("check_steps", "mixed"), [(1, False), (16, False), (1, True), (16, True)])
 def test_samples_are_those_of_a_plain_forward_pass(prior, check_steps, mixed, monkeypatch):
     monkeypatch.setitem(sampling.CHECK_STEPS, "cpu", check_steps)
     monkeypatch.setattr(sampling, "_WORTH_MIXED_PRECISION", 0)
