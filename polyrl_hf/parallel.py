@@ -27,6 +27,8 @@ _MOST_HELPERS, _TASKS_PER_HELPER = 8, 6
 
 _job: Callable[[Any], Any]
 _helpers = ContextVar[tuple[Callable[[Any], Any], int] | None]("helpers", default=None)
+if sys.platform == "linux":  # any child, even one that a user's reward forks, would wait for its parent's helpers
+    os.register_at_fork(after_in_child=lambda: _helpers.set(None))
 
 
 def cores() -> int:
@@ -127,7 +129,6 @@ def _start_worker(job: Callable[[Any], Any], parent: int, abandoned: Any) -> Non
 
     global _job
     _job = job
-    _helpers.set(None)
     gc.freeze()  # or the collector would copy every page that is shared with the parent
     os.environ["OMP_NUM_THREADS"] = "1"  # for libraries that the job has yet to load
     threadpool_limits(1)
