@@ -55,6 +55,5 @@ class Networks:
 
 
 def _dropout(rng: np.random.Generator, *shape: int) -> Array:
-    return (rng.integers(1 << 16, size=shape, dtype=np.uint16) >= round(_DROPOUT * (1 << 16))) / np.float32(
-        1 - _DROPOUT
-    )
+    kept = rng.integers(1 << 16, size=shape, dtype=np.uint16) >= round(_DROPOUT * (1 << 16))
+    return kept / np.float32(1 - _DROPOUT)

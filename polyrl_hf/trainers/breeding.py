@@ -77,20 +77,20 @@ class Breeder:
 
     def _choose(self, texts: list[str], order: list[int], is_new: Array, alike: Array, ledger: Ledger) -> list[Polymer]:
         """The first in this order that are new, admitted and unlike each other. They are checked a round at a time."""
-        chosen: dict[Polymer, int] = {}
+        chosen: list[Polymer] = []
         untried = np.ones(len(texts), bool)
         explorers = round(self.args.offspring * self.args.exploration)
         stages = (is_new, self.args.niche_similarity, explorers), (np.ones_like(untried), 0.95, self.args.offspring)
         for allowed, limit, wanted in stages:
-            tries = _TRIES * (wanted - len(chosen))
-            while places := _unlike(order, allowed & untried, alike < limit, min(tries, wanted - len(chosen))):
+            tries, unlike = _TRIES * (wanted - len(chosen)), alike < limit
+            while places := _unlike(order, allowed & untried, unlike, min(tries, wanted - len(chosen))):
                 untried[places], tries = False, tries - len(places)
                 parsed = zip(spread(try_polymer, [texts[place] for place in places]), places, strict=True)
                 fresh = {p: place for (p, _), place in parsed if p and p.key not in ledger.by_key and p not in chosen}
                 for polymer in self.admitted(list(fresh)):
-                    chosen[polymer] = fresh[polymer]
-                    allowed &= alike[fresh[polymer]] < limit
-        return list(chosen)
+                    chosen.append(polymer)
+                    allowed &= unlike[fresh[polymer]]
+        return chosen
 
     def _matrix(self, candidates: Sequence[Candidate]) -> torch.Tensor:
         for candidate in candidates:
